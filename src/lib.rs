@@ -1,0 +1,5 @@
+pub mod diagnostic;
+pub mod enclose;
+pub mod model;
+pub mod syntax;
+pub mod semantics;

@@ -1,0 +1,61 @@
+//! Looks for a box on which a condition holds throughout.
+
+use super::{Function, Tape, Var};
+use crate::enclose::{Interval, LANES, Truth};
+
+const MAX_BATCHES: usize = 2000;
+/// How often one axis is halved at most.
+const MAX_HALVINGS: usize = 44;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Interior {
+    /// The condition holds nowhere.
+    Empty,
+    NotFound,
+    Found,
+}
+
+/// Whether the condition holds on some box within the states' `ranges`.
+pub fn find_interior(condition: &Function, ranges: &[Interval]) -> Interior {
+    let graph = &condition.graph;
+    // Conditions that share no state are searched apart, so a thin wall costs one axis.
+    let groups = graph.independent_conditions(condition.outputs[0]);
+    groups.iter().map(|parts| search(&Tape::new(graph, parts), parts.len(), ranges)).min().unwrap_or(Interior::Found)
+}
+
+/// Halves undecided boxes, by turns the widest and the narrowest: a region may be small, or thin.
+fn search(tape: &Tape, conditions: usize, ranges: &[Interval]) -> Interior {
+    let range_of = |var: &Var| if let Var::State(i) = var { ranges[*i] } else { Interval::UNDEFINED };
+    let mut open = std::collections::VecDeque::from([(tape.vars().iter().map(range_of).collect::<Vec<_>>(), 0)]);
+    let (mut batch, mut verdict) = (tape.batch(), Interior::Empty);
+    for round in 0..MAX_BATCHES {
+        let count = open.len().min(LANES);
+        let boxes: Vec<_> = if round % 2 == 0 { open.drain(..count) } else { open.drain(open.len() - count..) }.collect();
+        if boxes.is_empty() {
+            return verdict;
+        }
+        for (lane, (sides, _)) in boxes.iter().enumerate() {
+            sides.iter().enumerate().for_each(|(slot, &side)| batch.slot(slot).set(lane, side));
+        }
+        batch.run();
+        for (lane, (sides, depth)) in boxes.into_iter().enumerate() {
+            let truths = || (0..conditions).map(|output| batch.output(output).get(lane).truth());
+            if truths().all(|truth| truth == Truth::Always) {
+                return Interior::Found;
+            } else if truths().any(|truth| truth == Truth::Never) {
+                continue;
+            } else if depth >= MAX_HALVINGS * sides.len() {
+                verdict = Interior::NotFound;
+                continue;
+            }
+            let axis = depth % sides.len();
+            let (side, middle) = (sides[axis], sides[axis].mid());
+            for half in [Interval::new(side.lo, middle), Interval::new(middle, side.hi)] {
+                let mut child = sides.clone();
+                child[axis] = half;
+                open.push_back((child, depth + 1));
+            }
+        }
+    }
+    Interior::NotFound
+}

@@ -1,0 +1,131 @@
+//! A checked spec: everything that the passes need, and nothing of its text but places.
+
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use super::{Function, Grid, Laws};
+use crate::diagnostic::Span;
+use crate::enclose::{Exact, Interval, Precision};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct State {
+    pub name: String,
+    pub lo: Exact,
+    pub hi: Exact,
+    pub periodic: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Input {
+    pub name: String,
+    pub lo: Exact,
+    pub hi: Exact,
+    /// The values of a discrete input, rising. Empty for a continuous one.
+    pub values: Vec<Exact>,
+}
+
+impl Input {
+    pub fn is_discrete(&self) -> bool {
+        !self.values.is_empty()
+    }
+
+    /// The floats at which an export saturates.
+    pub fn limits(&self, precision: Precision) -> Interval {
+        if self.is_discrete() {
+            Interval::new(precision.round(self.lo.approximate()), precision.round(self.hi.approximate()))
+        } else {
+            Interval::new(precision.ceil(&self.lo), precision.floor(&self.hi))
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Disturbance {
+    pub lo: Exact,
+    pub hi: Exact,
+}
+
+/// All that `reach` depends on.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Plant {
+    pub states: Vec<State>,
+    pub inputs: Vec<Input>,
+    pub disturbances: Vec<Disturbance>,
+    /// Each state at the next sample, before periodic ones wrap.
+    pub next: Function,
+    pub grid: Grid,
+    pub laws: Laws,
+}
+
+/// An obstacle, a goal or a part of `start`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Region {
+    pub name: String,
+    pub span: Span,
+    /// One condition on the states.
+    pub condition: Arc<Function>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Architecture {
+    /// Left to the compiler if absent.
+    pub hidden: Option<Vec<usize>>,
+    pub precision: Precision,
+}
+
+/// A state and the inputs that were applied there. All are finite.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Demonstration {
+    pub state: Vec<f64>,
+    pub control: Vec<f64>,
+}
+
+impl Eq for Demonstration {}
+
+impl Hash for Demonstration {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.state.iter().chain(&self.control).for_each(|value| value.to_bits().hash(hasher));
+    }
+}
+
+/// What the controller should do where it has a choice.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Guide {
+    /// The cost of a step, from states and inputs. One if absent.
+    pub cost: Option<Function>,
+    /// Each input, from the states.
+    pub imitate: Option<Function>,
+    pub data: Vec<Demonstration>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Training {
+    pub seed: u64,
+    pub guide: Arc<Guide>,
+}
+
+/// Where messages about the results point.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Places {
+    pub dynamics: Span,
+    /// The operations of the dynamics that may have no value somewhere in the ranges.
+    pub partial_operations: Vec<(Span, String)>,
+    pub partition: Span,
+    pub architecture: Span,
+    pub horizon: Span,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Spec {
+    pub plant: Arc<Plant>,
+    pub obstacles: Vec<Region>,
+    pub goals: Vec<Region>,
+    pub starts: Vec<Region>,
+    /// The most steps to the goal that status 2 allows.
+    pub horizon: Option<u32>,
+    /// Each input, from the states, where nothing is proven.
+    pub fallback: Function,
+    pub architecture: Architecture,
+    pub training: Training,
+    pub places: Places,
+}

@@ -1,0 +1,148 @@
+//! The `dynamics` block, lowered to each state's next value.
+
+use super::evaluate::{MAX_NODES, Reads, Scope};
+use super::{Checker, all};
+use crate::diagnostic::{Diagnostic, Span};
+use crate::model::{Function, Id, Method, Rates, Tape, Var};
+use crate::syntax::ast::{Block, EntryKind, Expr, ExprKind, Item, Name, Pattern};
+
+const MAX_SUBSTEPS: usize = 1000;
+
+/// The right-hand side for each state or input, where one was written.
+pub(super) type Equations = Vec<Option<(Span, Option<Id>)>>;
+
+impl<'a> Checker<'a> {
+    pub(super) fn dynamics(&mut self) -> Option<Function> {
+        let found = self.only("dynamics", |item| match item {
+            Item::Dynamics { keyword, period, method, block } => Some((*keyword, (period, method, block))),
+            _ => None,
+        });
+        let Some((keyword, (period, method, block))) = found else {
+            return self.missing("the spec has no `dynamics`", "add a block such as `dynamics { next x = x + u }`");
+        };
+        self.places.dynamics = keyword;
+        self.partial_operations.clear();
+        let sides = self.equations(keyword, block, if period.is_some() { "der" } else { "next" });
+        self.note_partial_operations();
+        let mut next = match (period, method) {
+            (Some(period), Some(method)) => self.integrated(sides, period, method)?,
+            (Some(period), None) => {
+                let hint = "name a discretisation, as in `every 0.1 by rk4(10)`";
+                return self.fail(period.span, "this version of rav does not support true differential equations", hint);
+            }
+            _ => sides?,
+        };
+        for (value, declared) in next.iter_mut().zip(&self.states).filter(|(_, declared)| declared.saturating) {
+            let state = declared.state.as_ref()?;
+            let (lo, hi) = (self.graph.number(state.lo.clone()), self.graph.number(state.hi.clone()));
+            *value = self.graph.clamp(*value, lo, hi);
+        }
+        Some(self.graph.extract(&next))
+    }
+
+    /// The right-hand side of each state's equation.
+    fn equations(&mut self, keyword: Span, block: &'a Block, binder: &str) -> Option<Vec<Id>> {
+        let mut scope = Scope::new();
+        let mut equations: Equations = vec![None; self.states.len()];
+        let mut complete = !block.damaged;
+        for entry in &block.entries {
+            match &entry.kind {
+                EntryKind::Binding { binder, pattern, value } if binder.text == "let" => {
+                    self.bind(pattern, value, &mut scope, Reads::Disturbances);
+                }
+                EntryKind::Binding { binder: written, pattern, value } => {
+                    if written.text != binder {
+                        let hint = "`next` gives a map, in `dynamics { ... }`; `der` gives a rate, in `dynamics every 0.1 { ... }`";
+                        self.error(written.span, format!("expected `{binder}`, found `{}`", written.text), hint);
+                    }
+                    complete &= self.equate(pattern, value, &scope, Reads::Disturbances, Self::state_index, &mut equations);
+                }
+                EntryKind::Broken { words } => scope.extend(words.iter().skip(1).map(|word| (word.as_str(), None))),
+                _ => {
+                    complete = false;
+                    self.error(entry.span, "expected an equation", format!("write `{binder} x = ...` for a state, or `let a = ...`"));
+                }
+            }
+        }
+        let sides = equations.into_iter().enumerate().map(|(state, equation)| match equation {
+            Some((_, side)) => side,
+            None if !complete => None,
+            None => {
+                let Name { text, span } = self.states[state].name;
+                let unchanged = if binder == "der" { "0" } else { text };
+                let hint = format!("add one; a state that does not change has `{binder} {text} = {unchanged}`");
+                self.report(Diagnostic::error(keyword, format!("`{text}` has no equation"), hint).with(*span, "declared here"))
+            }
+        });
+        all(sides)
+    }
+
+    /// Adds the names of a `let` to `scope`.
+    pub(super) fn bind(&mut self, pattern: &'a Pattern, expr: &'a Expr, scope: &mut Scope<'a>, reads: Reads) {
+        self.check_distinct(&pattern.names);
+        let values = self.evaluate(expr, scope, reads).and_then(|value| self.destructure(pattern, value, expr.span));
+        let value = |index: usize| values.as_ref().map(|values| values[index].clone());
+        scope.extend(pattern.names.iter().enumerate().map(|(index, name)| (name.text.as_str(), value(index))));
+    }
+
+    /// Records `pattern = expr` for the variables that `index_of` finds. Returns whether it found all.
+    pub(super) fn equate(
+        &mut self,
+        pattern: &Pattern,
+        expr: &'a Expr,
+        scope: &Scope<'a>,
+        reads: Reads,
+        index_of: fn(&mut Self, &Name) -> Option<usize>,
+        equations: &mut Equations,
+    ) -> bool {
+        let values = self.evaluate(expr, scope, reads).and_then(|value| self.destructure(pattern, value, expr.span));
+        let targets = all(pattern.names.iter().enumerate().map(|(position, name)| {
+            let side = values.as_ref().and_then(|values| self.number(&values[position], expr.span));
+            let (first, _) = *equations[index_of(self, name)?].get_or_insert((name.span, side));
+            if first == name.span {
+                return Some(());
+            }
+            let error = Diagnostic::error(name.span, format!("`{}` has two equations", name.text), "remove one of them");
+            self.report(error.with(first, "the first"))
+        }));
+        targets.is_some()
+    }
+
+    fn note_partial_operations(&mut self) {
+        let sites = std::mem::take(&mut self.partial_operations);
+        let ids: Vec<_> = sites.iter().map(|site| site.0).collect();
+        let values = Tape::new(&self.graph, &ids).enclose(|var| self.range_of(var));
+        let risky = sites.into_iter().zip(values).filter(|(_, value)| !value.is_defined());
+        self.places.partial_operations = risky.map(|((_, span, risk), _)| (span, risk.to_owned())).take(4).collect();
+    }
+
+    fn integrated(&mut self, rates: Option<Vec<Id>>, period: &'a Expr, method: &'a Expr) -> Option<Vec<Id>> {
+        let (duration, scheme) = (self.period(period), self.method(method));
+        let (rates, states) = (self.graph.extract(&rates?), self.declared_states()?);
+        let (scheme, substeps) = scheme?;
+        if rates.graph.size() * scheme.stages() * substeps > MAX_NODES {
+            return self.fail(method.span, "these substeps expand to too many operations", "use fewer substeps");
+        }
+        let step = self.graph.scale(duration?, crate::enclose::Exact::ONE.scaled(1, substeps as u64));
+        let rates = Rates::new(&rates, &states);
+        let start: Vec<_> = (0..states.len()).map(|i| self.graph.var(Var::State(i))).collect();
+        Some((0..substeps).fold(start, |at, _| scheme.advance(&mut self.graph, &rates, &at, step)))
+    }
+
+    fn period(&mut self, period: &'a Expr) -> Option<Id> {
+        let id = self.evaluate_number(period, Reads::Constants)?;
+        if self.graph.constant(id)?.lo > 0.0 {
+            return Some(id);
+        }
+        self.fail(period.span, "the sampling period must be positive", "give the time between two samples, as in `every 0.1`")
+    }
+
+    fn method(&mut self, method: &'a Expr) -> Option<(Method, usize)> {
+        let (scheme, substeps) = match &method.kind {
+            ExprKind::Call(name, arguments) if name.text == "euler" && arguments.len() == 1 => (Method::Euler, &arguments[0]),
+            ExprKind::Call(name, arguments) if name.text == "rk4" && arguments.len() == 1 => (Method::RungeKutta4, &arguments[0]),
+            _ => return self.fail(method.span, "unknown discretisation", "write `euler(n)` or `rk4(n)`, for n substeps"),
+        };
+        Some((scheme, self.whole(substeps, "the number of substeps", 1, MAX_SUBSTEPS)?))
+    }
+}

@@ -1,0 +1,117 @@
+//! Reads a spec's files and follows its `use` items.
+
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+use crate::diagnostic::{Diagnostic, Source, Span};
+use crate::syntax::{self, ast::Item};
+
+/// The largest data file.
+pub const MAX_FILE_BYTES: u64 = 256 << 20;
+const MAX_SPEC_BYTES: usize = 2 << 20;
+const MAX_FILES: usize = 256;
+const MAX_DIAGNOSTICS: usize = 500;
+
+/// The only way in which checking reaches the outside.
+pub trait Files {
+    /// The file's contents, or why there are none.
+    fn read(&self, path: &Path) -> Result<Arc<[u8]>, String>;
+}
+
+pub(super) struct Loader<'f> {
+    files: &'f dyn Files,
+    paths: Vec<PathBuf>,
+    pub sources: Vec<Source>,
+    pub diagnostics: Vec<Diagnostic>,
+    /// A file is missing, so names and items that seem to be missing may be in it.
+    pub incomplete: bool,
+}
+
+/// Drops `.` and resolves `..`, so that one file has one name.
+fn tidy(path: &Path) -> PathBuf {
+    let mut tidied = PathBuf::new();
+    for part in path.components().filter(|part| *part != Component::CurDir) {
+        if part == Component::ParentDir && tidied.file_name().is_some() {
+            tidied.pop();
+        } else {
+            tidied.push(part);
+        }
+    }
+    tidied
+}
+
+impl<'f> Loader<'f> {
+    pub fn new(files: &'f dyn Files) -> Self {
+        Self { files, paths: Vec::new(), sources: Vec::new(), diagnostics: Vec::new(), incomplete: false }
+    }
+
+    pub fn report<T>(&mut self, diagnostic: Diagnostic) -> Option<T> {
+        let room = self.diagnostics.len() < MAX_DIAGNOSTICS;
+        let needed = || diagnostic.is_error() && !self.diagnostics.iter().any(Diagnostic::is_error);
+        if (room || needed()) && !self.diagnostics.contains(&diagnostic) {
+            self.diagnostics.push(diagnostic);
+        }
+        None
+    }
+
+    /// The path that `name` means where it is written.
+    pub fn resolve(&self, name: &str, written_at: Span) -> PathBuf {
+        self.paths[written_at.file].parent().unwrap_or(Path::new("")).join(name)
+    }
+
+    /// A file's text, and whether some bytes were not valid.
+    pub fn read(&mut self, path: &Path, named_at: Span) -> Option<(String, bool)> {
+        match self.files.read(path) {
+            Ok(bytes) => {
+                let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+                Some((text.into_owned(), malformed))
+            }
+            Err(reason) => {
+                let hint = if self.paths.is_empty() { "check the path" } else { "a path is relative to the file that names it" };
+                self.report(Diagnostic::error(named_at, format!("cannot read {}: {reason}", path.display()), hint))
+            }
+        }
+    }
+
+    pub fn load_spec(&mut self, path: &Path) -> Vec<Item> {
+        let mut items = Vec::new();
+        self.incomplete |= self.load(path, Span::default(), &mut items).is_none();
+        items
+    }
+
+    /// Adds a file's items, with those of the files that it uses in their place. A file counts once.
+    fn load(&mut self, path: &Path, named_at: Span, items: &mut Vec<Item>) -> Option<()> {
+        if self.paths.iter().any(|known| tidy(known) == tidy(path)) {
+            return Some(());
+        }
+        let (text, malformed) = self.read(path, named_at)?;
+        let total = text.len() + self.sources.iter().map(|source| source.text.len()).sum::<usize>();
+        if total > MAX_SPEC_BYTES || self.paths.len() >= MAX_FILES {
+            let message = format!("{} takes the spec past {MAX_SPEC_BYTES} bytes or {MAX_FILES} files", path.display());
+            return self.report(Diagnostic::error(named_at, message, "put long lists of obstacles in a CSV file"));
+        }
+        let file = self.paths.len();
+        self.paths.push(path.to_owned());
+        self.sources.push(Source { name: tidy(path).display().to_string(), text: text.as_str().into() });
+        if let Some(start) = text.find('\u{fffd}').filter(|_| malformed) {
+            let span = Span { file, start, end: start + '\u{fffd}'.len_utf8() };
+            return self.report(Diagnostic::error(span, "this file is not valid UTF-8", "save it as UTF-8"));
+        }
+        let (parsed, errors) = syntax::parse(&text, file);
+        self.diagnostics.extend(errors);
+        for item in parsed {
+            match item {
+                Item::UseFile { path } => {
+                    self.incomplete |= self.load(&self.resolve(&path.text, path.span), path.span, items).is_none();
+                }
+                Item::UseLibrary { path } => {
+                    self.incomplete = true;
+                    let message = "this version of rav has no standard library";
+                    self.report::<()>(Diagnostic::error(path[0].span, message, "define the function in the spec"));
+                }
+                other => items.push(other),
+            }
+        }
+        Some(())
+    }
+}

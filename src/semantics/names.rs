@@ -1,0 +1,172 @@
+//! The table of a spec's names, and the order in which its constants are worked out.
+
+use petgraph::algo::kosaraju_scc;
+use petgraph::graph::{DiGraph, NodeIndex};
+use rustc_hash::FxHashMap;
+
+use super::evaluate::{Reads, Scope, Value};
+use super::{Checker, builtins};
+use crate::diagnostic::{Diagnostic, Span, closest};
+use crate::model::Var;
+use crate::syntax::ast::{Expr, ExprKind, Item, Name};
+
+#[derive(Clone)]
+pub(super) enum Definition<'a> {
+    Constant(Value),
+    Function { parameters: &'a [Name], body: &'a Expr },
+    Variable(Var),
+    /// Its error is reported, so its uses report nothing.
+    Failed,
+}
+
+/// Calls `visit` for each name that `expr` reads or calls.
+pub(super) fn for_each_name<'e>(expr: &'e Expr, visit: &mut impl FnMut(&'e str, Span)) {
+    match &expr.kind {
+        ExprKind::Number(_) | ExprKind::Text(_) | ExprKind::Broken => {}
+        ExprKind::Name(name) => visit(name, expr.span),
+        ExprKind::Call(name, arguments) => {
+            visit(&name.text, name.span);
+            arguments.iter().for_each(|argument| for_each_name(argument, visit));
+        }
+        ExprKind::Tuple(parts) => parts.iter().for_each(|part| for_each_name(part, visit)),
+        ExprKind::If(parts) => parts.iter().for_each(|part| for_each_name(part, visit)),
+        ExprKind::Index(inner, _) | ExprKind::Negate(inner) | ExprKind::Not(inner) => for_each_name(inner, visit),
+        ExprKind::Chain(first, rest) => {
+            for_each_name(first, visit);
+            rest.iter().for_each(|(_, operand)| for_each_name(operand, visit));
+        }
+    }
+}
+
+impl<'a> Checker<'a> {
+    pub(super) fn report_duplicate(&mut self, name: &Name, first: Span) {
+        let error = Diagnostic::error(name.span, format!("`{}` is defined twice", name.text), "rename or remove one of them");
+        self.report::<()>(error.with(first, "first defined here"));
+    }
+
+    pub(super) fn check_distinct(&mut self, names: impl IntoIterator<Item = &'a Name>) {
+        let mut seen = FxHashMap::default();
+        for name in names {
+            if let Some(first) = seen.insert(name.text.as_str(), name.span) {
+                self.report_duplicate(name, first);
+            }
+        }
+    }
+
+    /// Returns whether the name is new.
+    fn define(&mut self, name: &'a Name, definition: Definition<'a>) -> bool {
+        let first = self.names.get(name.text.as_str()).map(|entry| entry.0);
+        match first {
+            Some(first) => self.report_duplicate(name, first),
+            None => drop(self.names.insert(&name.text, (name.span, definition))),
+        }
+        first.is_none()
+    }
+
+    /// Whether `item` is the one that defines `name`, and not a duplicate.
+    pub(super) fn defines(&self, name: &Name) -> bool {
+        self.names.get(name.text.as_str()).is_some_and(|(span, _)| *span == name.span)
+    }
+
+    pub(super) fn define_names(&mut self) {
+        let mut counts = [0; 3];
+        let mut formulas = Vec::new();
+        for item in self.items {
+            let (name, kind, var): (_, _, fn(usize) -> Var) = match item {
+                Item::State { name, .. } => (name, 0, Var::State),
+                Item::Input { name, .. } => (name, 1, Var::Input),
+                Item::Disturbance { name, .. } => (name, 2, Var::Disturbance),
+                Item::Const { name, value } if self.define(name, Definition::Failed) => {
+                    formulas.push((name, None, value));
+                    continue;
+                }
+                Item::Fn { name, parameters, body } if self.define(name, Definition::Failed) => {
+                    self.check_distinct(parameters);
+                    formulas.push((name, Some(&parameters[..]), body));
+                    continue;
+                }
+                Item::Network { name } if self.define(name, Definition::Failed) => continue,
+                _ => continue,
+            };
+            counts[kind] += usize::from(self.define(name, Definition::Variable(var(counts[kind]))));
+        }
+        self.define_formulas(&formulas);
+    }
+
+    /// Defines each constant and function after those that it uses.
+    fn define_formulas(&mut self, formulas: &[(&'a Name, Option<&'a [Name]>, &'a Expr)]) {
+        let mut uses = DiGraph::<(), ()>::new();
+        let nodes: FxHashMap<_, _> = formulas.iter().map(|(name, ..)| (name.text.as_str(), uses.add_node(()))).collect();
+        for (user, (_, parameters, body)) in formulas.iter().enumerate() {
+            let local = || parameters.iter().flat_map(|names| names.iter()).map(|name| name.text.as_str());
+            for_each_name(body, &mut |name, span| match nodes.get(name) {
+                _ if local().any(|parameter| parameter == name) => {}
+                Some(&used) => drop(uses.update_edge(NodeIndex::new(user), used, ())),
+                None if self.names.contains_key(name) || builtins::exists(name) => {}
+                // A function that nothing calls is never evaluated, so its names are checked here.
+                None => drop(self.unknown::<()>(name, span, local())),
+            });
+        }
+        for mut group in kosaraju_scc(&uses) {
+            group.sort_unstable();
+            let (name, parameters, body) = formulas[group[0].index()];
+            if group.len() > 1 || uses.contains_edge(group[0], group[0]) {
+                let message = format!("`{}` is defined in terms of itself", name.text);
+                let error = Diagnostic::error(name.span, message, "constants and functions cannot be recursive");
+                let others = group[1..].iter().take(8).map(|other| formulas[other.index()].0.span);
+                self.report::<()>(others.fold(error, |error, span| error.with(span, "through this")));
+                continue;
+            }
+            let definition = match parameters {
+                Some(parameters) => Some(Definition::Function { parameters, body }),
+                None => self.evaluate(body, &Scope::default(), Reads::Constants).map(Definition::Constant),
+            };
+            self.names.insert(&name.text, (name.span, definition.unwrap_or(Definition::Failed)));
+        }
+    }
+
+    /// Whether `name` may be defined in text that could not be read.
+    pub(super) fn may_be_unread(&self, name: &str) -> bool {
+        let defines_it = |item: &Item| {
+            matches!(item, Item::Broken { words } if words.is_empty() || words.iter().take(3).any(|word| word == name))
+        };
+        self.loader.incomplete || self.items.iter().any(defines_it)
+    }
+
+    pub(super) fn unknown<'l, T>(&mut self, name: &str, span: Span, locals: impl Iterator<Item = &'l str>) -> Option<T> {
+        if self.may_be_unread(name) || self.loader.diagnostics.iter().any(|earlier| earlier.span == span) {
+            return None;
+        }
+        let locals: Vec<&str> = locals.collect();
+        let known = self.names.keys().copied().chain(locals).chain(builtins::names().map(|name| -> &str { name }));
+        let hint = match builtins::counterpart(name).or_else(|| closest(name, known)) {
+            Some(similar) => format!("did you mean `{similar}`?"),
+            None => format!("define it, for example with `const {name} = 1`"),
+        };
+        self.fail(span, format!("unknown name `{name}`"), hint)
+    }
+
+    /// The index of the state that `name` means.
+    pub(super) fn state_index(&mut self, name: &Name) -> Option<usize> {
+        let names = self.states.iter().map(|declared| declared.name.text.as_str()).collect();
+        self.index_among(name, "a state", names)
+    }
+
+    pub(super) fn input_index(&mut self, name: &Name) -> Option<usize> {
+        let names = self.inputs.iter().map(|(name, _)| name.text.as_str()).collect();
+        self.index_among(name, "an input", names)
+    }
+
+    fn index_among(&mut self, name: &Name, kind: &str, names: Vec<&str>) -> Option<usize> {
+        let found = names.iter().position(|known| *known == name.text);
+        if found.is_some() || self.may_be_unread(&name.text) {
+            return found;
+        }
+        let hint = match closest(&name.text, names.iter().copied()) {
+            Some(similar) => format!("did you mean `{similar}`?"),
+            None if names.is_empty() => format!("declare {kind} first"),
+            None => format!("choose one of `{}`", names.join("`, `")),
+        };
+        self.fail(name.span, format!("`{}` is not {kind}", name.text), hint)
+    }
+}

@@ -1,0 +1,117 @@
+//! The syntax tree.
+
+use crate::diagnostic::Span;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Name {
+    pub text: String,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Item {
+    Const { name: Name, value: Expr },
+    Fn { name: Name, parameters: Vec<Name>, body: Expr },
+    /// `path` is a file's, without its quotes.
+    UseFile { path: Name },
+    UseLibrary { path: Vec<Name> },
+    State { name: Name, range: Expr, wrapping: Option<Name> },
+    Sensor { state: Name, error: Expr },
+    Input { name: Name, domain: Domain },
+    Disturbance { name: Name, range: Expr },
+    Dynamics { keyword: Span, period: Option<Expr>, method: Option<Expr>, block: Block },
+    Partition { keyword: Span, kind: Name, block: Block },
+    Obstacle { name: Name, rows: Option<(Pattern, Expr)>, block: Block },
+    Goal { name: Name, within: Option<Expr>, block: Block },
+    Network { name: Name },
+    /// `start`, `fallback` and the other items that are a keyword and a block.
+    Block { keyword: Name, block: Block },
+    /// Text that did not parse, with its first words, so that one mistake gives one error.
+    Broken { words: Vec<String> },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Domain {
+    Range(Expr),
+    Values(Block),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Block {
+    pub entries: Vec<Entry>,
+    /// Some entry did not parse, so what seems to be missing may not be.
+    pub damaged: bool,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Entry {
+    pub kind: EntryKind,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum EntryKind {
+    /// `let a = ...`, `next x = ...` or `der x = ...`.
+    Binding { binder: Name, pattern: Pattern, value: Expr },
+    Assignment { pattern: Pattern, value: Expr },
+    /// `hidden: ...` or `gain u.x: ...`; the key has one to three names.
+    Field { key: Vec<Name>, value: FieldValue },
+    Expr(Expr),
+    /// Text that did not parse, with the names before its `=`.
+    Broken { words: Vec<String> },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum FieldValue {
+    Expr(Expr),
+    Cuts(Expr),
+    Around { centres: Expr, radius: Expr },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Pattern {
+    pub names: Vec<Name>,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Expr {
+    pub kind: ExprKind,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum ExprKind {
+    Number(String),
+    Text(String),
+    Name(String),
+    Call(Name, Vec<Expr>),
+    /// In round or square brackets.
+    Tuple(Vec<Expr>),
+    Index(Box<Expr>, usize),
+    Negate(Box<Expr>),
+    Not(Box<Expr>),
+    /// Operators of one precedence, applied from the left. A long sum is therefore not a deep tree.
+    Chain(Box<Expr>, Vec<(Operator, Expr)>),
+    If(Box<[Expr; 3]>),
+    /// Already reported.
+    Broken,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operator {
+    Or,
+    And,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+    Equal,
+    In,
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Power,
+}

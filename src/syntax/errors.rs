@@ -1,0 +1,144 @@
+//! Says what is wrong with text that the grammar skipped.
+
+use pest::Parser;
+use pest::error::{ErrorVariant, InputLocation};
+
+use super::{Builder, Grammar, MAX_NESTING, Rule};
+use crate::diagnostic::{Diagnostic, Span};
+
+/// More errors than this in one file help nobody.
+const MAX_ERRORS: usize = 100;
+/// How far past a broken piece the cause is looked for.
+const LOOK_AHEAD: usize = 200;
+
+/// Habits from other languages, by the text at or just before the error.
+const HABITS: &[(&str, &str)] = &[
+    ("**", "write a power as `x^2`"),
+    ("#", "comments start with `//`"),
+    ("%", "comments start with `//`; for an angle that wraps, declare the state `periodic`"),
+    ("/*", "comments start with `//` and end with the line"),
+    ("'", "write `next x = ...` for a map, or `der x = ...` for a rate; text goes in double quotes"),
+    ("&", "join conditions with `and`"),
+    ("|", "join conditions with `or`; write an absolute value as `abs(x)`"),
+    ("!=", "write `not a == b`"),
+    ("~=", "write `not a == b`"),
+    ("!", "negate a condition with `not`"),
+    (";", "separate entries with a comma or a line break"),
+    (".*", "`*` multiplies numbers, scales tuples and applies matrices"),
+    (".^", "write a power as `x^2`"),
+    ("°", "write degrees as `30 * deg`"),
+    ("−", "write a minus sign as `-`"),
+];
+
+/// What the parser wanted, most telling first, and an example.
+const EXPECTED: &[(Rule, &str, &str)] = &[
+    (Rule::close_paren, "`,` or `)`", "close the bracket, or put an operator or a comma here"),
+    (Rule::close_bracket, "`,` or `]`", "close the bracket, or put an operator or a comma here"),
+    (Rule::kw_then, "`then`", "write `if a < b then a else b`"),
+    (Rule::kw_else, "`else`", "every `if` needs both branches: `if a < b then a else b`"),
+    (Rule::block, "`{`", "the item needs a block in braces here"),
+    (Rule::range, "a range", "write a range as `[0, 10]`"),
+    (Rule::end_of_entry, "an operator, a comma or a line break", "multiplication is written out, as in `2 * x`"),
+    (Rule::end_of_item, "an operator or a line break", "multiplication is written out, as in `2 * x`"),
+    (Rule::expr, "an expression", "write a number, a name or a formula here"),
+    (Rule::number, "an expression", "write a number, a name or a formula here"),
+    (Rule::equals, "`=`", "write `const dt = 0.1`, or `next x = x + dt * v`"),
+    (Rule::plus_minus, "`+-`", "write `at [-1, 0, 1] +- 0.1`"),
+    (Rule::kw_in, "`in`", "write `state x in [0, 10]`"),
+    (Rule::names, "parameters in round brackets", "write `fn double(a) = 2 * a`"),
+    (Rule::string, "a file name in double quotes", "write `use \"walls.rav\"`"),
+    (Rule::name, "a name", "a name starts with a letter, as in `obstacle wall { x <= 1 }`"),
+];
+
+const ITEMS: [&str; 18] = [
+    "const", "fn", "use", "state", "sensor", "input", "disturbance", "dynamics", "partition", "obstacle", "goal",
+    "start", "fallback", "architecture", "training", "network", "policy", "lyapunov",
+];
+
+pub(super) fn nesting(span: Span) -> Diagnostic {
+    let message = format!("this nests more than {MAX_NESTING} levels deep");
+    Diagnostic::error(span, message, "name the inner parts with `let`, `const` or `fn`")
+}
+
+/// Where brackets and `if`s first nest too deeply for the parser's stack, if they do.
+pub(super) fn too_deep(text: &str) -> Option<usize> {
+    // For each open bracket, the `if`s in it that are still open.
+    let mut open = vec![0];
+    let mut offset = 0;
+    for line in text.split_inclusive('\n') {
+        let mut quoted = false;
+        for piece in line.split_inclusive(|c: char| !c.is_alphanumeric() && c != '_') {
+            let rest = &line[piece.as_ptr() as usize - line.as_ptr() as usize + piece.len()..];
+            let word = piece.trim_end_matches(|c: char| !c.is_alphanumeric() && c != '_');
+            if let Some(ifs) = open.last_mut().filter(|_| !quoted) {
+                match word {
+                    "if" => *ifs += 1,
+                    "let" | "next" | "der" | "const" | "fn" if piece.as_ptr() == line.trim_start().as_ptr() => *ifs = 0,
+                    _ => {}
+                }
+            }
+            match &piece[word.len()..] {
+                "\"" => quoted = !quoted,
+                _ if quoted => {}
+                "/" if rest.starts_with('/') => break,
+                "(" | "[" => open.push(0),
+                ")" | "]" if open.len() > 1 => drop(open.pop()),
+                "," => open.last_mut().into_iter().for_each(|ifs| *ifs = 0),
+                "{" | "}" => open = vec![0],
+                _ => {}
+            }
+            if open.len() + open.iter().sum::<usize>() > MAX_NESTING {
+                return Some(text.floor_char_boundary(offset + line.len() - rest.len() - piece.len()));
+            }
+        }
+        offset += line.len();
+    }
+    None
+}
+
+/// The word, or else the one character, that `text` starts with.
+fn first_token(text: &str) -> &str {
+    let word = text.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(text.len());
+    &text[..if word > 0 { word } else { text.ceil_char_boundary(1.min(text.len())) }]
+}
+
+impl Builder<'_> {
+    /// Parses a broken piece with the strict `rule`, and reports where that stops.
+    pub(super) fn report_broken(&mut self, piece: Span, rule: Rule) {
+        if self.diagnostics.len() >= MAX_ERRORS {
+            return;
+        }
+        let text = &self.text[piece.start..self.text.floor_char_boundary(piece.end + LOOK_AHEAD)];
+        let (stop, wanted) = match Grammar::parse(rule, text).map_err(|error| (error.location, error.variant)) {
+            Err((InputLocation::Pos(stop), ErrorVariant::ParsingError { positives, .. })) => (stop, positives),
+            _ => (0, Vec::new()),
+        };
+        let own = text[..piece.end - piece.start].trim_end();
+        // What follows on a later line is usually fine: something is missing where the piece ends.
+        let (stop, token) = if stop >= own.len() { (own.len(), "") } else { (stop, first_token(&own[stop..])) };
+        let span = Span { start: piece.start + stop, end: piece.start + stop + token.len(), ..piece };
+        let found = if token.is_empty() { "nothing more".to_owned() } else { format!("`{}`", token.escape_debug()) };
+
+        let (what, mut hint) = match EXPECTED.iter().find(|(rule, ..)| wanted.contains(rule)) {
+            _ if stop == 0 && rule == Rule::whole_item => ("an item", item_hint(token)),
+            Some((_, what, hint)) if stop > 0 => (*what, (*hint).to_owned()),
+            _ => ("an entry", "a block holds conditions, equations or `name: value` fields".to_owned()),
+        };
+        let near = [stop, own.floor_char_boundary(stop.saturating_sub(1))].map(|at| &own[at..]);
+        if let Some((_, advice)) = HABITS.iter().find(|(habit, _)| near.iter().any(|text| text.starts_with(habit))) {
+            hint = (*advice).to_owned();
+        } else if token == "." {
+            hint = "functions have no prefix: write `sin(x)`; the parts of a tuple are `t.0` and `t.1`".to_owned();
+        } else if token == "=" && !wanted.contains(&Rule::kw_in) {
+            hint = "compare with `==`; `=` only defines".to_owned();
+        }
+        self.diagnostics.push(Diagnostic::error(span, format!("expected {what}, found {found}"), hint));
+    }
+}
+
+fn item_hint(word: &str) -> String {
+    match crate::diagnostic::closest(word, ITEMS) {
+        Some(keyword) => format!("did you mean `{keyword}`?"),
+        None => "an item starts with a keyword such as `const`, `state`, `input`, `dynamics` or `obstacle`".to_owned(),
+    }
+}
