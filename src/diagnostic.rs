@@ -68,14 +68,15 @@ impl Diagnostic {
         let theme = if color { GraphicalTheme::unicode() } else { GraphicalTheme::unicode_nocolor() };
         let handler = GraphicalReportHandler::new_themed(theme).with_width(100).with_break_words(false);
         let label = |span: Span, text| LabeledSpan::new(text, span.start, span.end - span.start);
-        let (here, elsewhere): (Vec<_>, Vec<_>) = self.related.iter().partition(|(span, _)| span.file == self.span.file);
+        let (here, elsewhere): (Vec<_>, Vec<_>) =
+            self.related.iter().partition(|(span, _)| span.file == self.span.file);
         let mut labels = vec![LabeledSpan::new_primary_with_span(None, self.span.start..self.span.end)];
         labels.extend(here.into_iter().map(|(span, text)| label(*span, Some(text.clone()))));
         let severity = if self.is_error() { miette::Severity::Error } else { miette::Severity::Warning };
         let main = (self.span, Excerpt::new(&self.message, &self.hint, severity, labels));
-        let notes = elsewhere.into_iter().map(|(span, text)| {
-            (*span, Excerpt::new(text, "", miette::Severity::Advice, vec![label(*span, None)]))
-        });
+        let notes = elsewhere
+            .into_iter()
+            .map(|(span, text)| (*span, Excerpt::new(text, "", miette::Severity::Advice, vec![label(*span, None)])));
         let mut text = String::new();
         for (span, mut excerpt) in [main].into_iter().chain(notes) {
             excerpt.attach(sources.get(span.file), span);

@@ -1,5 +1,53 @@
+//! A spec language and incremental compiler for neural-network controllers that are proven safe.
+//!
+//! A [`Compiler`] checks and builds `.rav` files. It remembers its work, so building again after an
+//! edit recomputes only what the edit affects.
+//!
+//! ```
+//! use rav::{Compiler, Options, Status, Verdict};
+//!
+//! let mut compiler = Compiler::new(Options::default())?;
+//! compiler.set_text(
+//!     "cart.rav",
+//!     "state x in [0, 10]
+//!      input u in [-2, 2]
+//!      dynamics { next x = x + u }
+//!      partition state { x: 20 }
+//!      partition controller { offset u: 8 }
+//!      goal dock { x >= 8 }
+//!      start { x <= 1 }",
+//! );
+//! let build = compiler.build("cart.rav")?;
+//! assert_eq!(build.summary.verdict, Verdict::Proven);
+//!
+//! let controller = build.controller().expect("a whole build has a controller");
+//! let (control, status) = controller.evaluate(&[0.5]).expect("one value for each state");
+//! assert!(status == Status::Reaching && control[0] > 0.0);
+//! # Ok::<(), rav::Error>(())
+//! ```
+//!
+//! The items at the top level are the stable interface. The modules show the compiler's inner types,
+//! for tests and experiments, and may change in any release.
+
+#![cfg_attr(
+    not(test),
+    deny(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::print_stdout, clippy::print_stderr)
+)]
+
 pub mod diagnostic;
+pub mod digest;
+pub mod driver;
+pub mod emit;
 pub mod enclose;
+pub mod mesh;
 pub mod model;
-pub mod syntax;
+pub mod passes;
 pub mod semantics;
+pub mod syntax;
+
+pub use diagnostic::{Diagnostic, Severity, Source, Span};
+pub use driver::{Build, Cache, Canceller, Change, Compiler, Diagnostics, Error, Options, PassReport, Progress};
+pub use emit::{Cells, Controller, Summary, Verdict};
+pub use enclose::VectorPath;
+pub use passes::Pass;
+pub use passes::prove::Status;

@@ -140,9 +140,13 @@ impl ExactInterval {
         const HALVES: [Option<i64>; 6] = [Some(0), Some(1), None, Some(2), None, Some(1)];
         let at = |end: &End| {
             let sixths = end.value.checked_div(&Exact::PI.scaled(1, 6)).and_then(|n| n.to_integer());
-            let known = sixths.and_then(|n| Some(HALVES[n.rem_euclid(6) as usize]? * if n.rem_euclid(12) < 6 { 1 } else { -1 }));
+            let known = sixths
+                .and_then(|n| Some(HALVES[n.rem_euclid(6) as usize]? * if n.rem_euclid(12) < 6 { 1 } else { -1 }));
             let exact = known.map(|halves| End { value: Exact::ONE.scaled(halves, 2), open: end.open });
-            exact.map_or_else(|| Self::from_floats(end.value.enclosure().sin()), |end| Some(Self { lo: end.clone(), hi: end }))
+            exact.map_or_else(
+                || Self::from_floats(end.value.enclosure().sin()),
+                |end| Some(Self { lo: end.clone(), hi: end }),
+            )
         };
         let floats = self.enclosure();
         if floats.width() > 7.0 || floats.magnitude() > 1e6 || !floats.is_defined() {

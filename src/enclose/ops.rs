@@ -50,7 +50,7 @@ pub enum Binary {
 }
 
 /// What is known of a condition on a box.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Truth {
     Never,
     Maybe,

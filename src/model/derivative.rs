@@ -19,12 +19,15 @@ impl Graph {
                 Node::Var(var) => speed(var),
                 // A node that is missing does not move; one whose slope is zero may still jump.
                 _ if node.operands().iter().all(|operand| !slopes.contains_key(operand)) => None,
-                Node::Sum(_, terms) => Some(self.sum(Exact::ZERO, terms.into_iter().map(|(id, factor)| (of(id), factor)))),
+                Node::Sum(_, terms) => {
+                    Some(self.sum(Exact::ZERO, terms.into_iter().map(|(id, factor)| (of(id), factor))))
+                }
                 Node::Unary(op, a) => Some(self.unary_slope(id, op, a, of(a))),
                 Node::Binary(op, a, b) => Some(self.binary_slope(id, op, [a, b], [of(a), of(b)])),
                 Node::Select(condition, yes, no) => {
                     let inside = self.select(condition, of(yes), of(no));
-                    let jump = if slopes.contains_key(&condition) { self.unary(Unary::Steady, condition) } else { zero };
+                    let jump =
+                        if slopes.contains_key(&condition) { self.unary(Unary::Steady, condition) } else { zero };
                     Some(self.add(inside, jump))
                 }
             };

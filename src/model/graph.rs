@@ -33,6 +33,12 @@ pub enum Var {
     Law(usize),
 }
 
+impl Var {
+    pub fn state(self) -> Option<usize> {
+        if let Self::State(state) = self { Some(state) } else { None }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Node {
     Var(Var),
@@ -145,7 +151,10 @@ impl Graph {
             Node::Var(_) => return None,
             Node::Sum(constant, terms) => {
                 let values: SmallVec<[_; 4]> = terms.iter().map(|term| self.constant(term.0)).collect::<Option<_>>()?;
-                terms.iter().zip(values).fold(constant.enclosure(), |sum, (term, value)| sum + term.1.enclosure() * value)
+                terms
+                    .iter()
+                    .zip(values)
+                    .fold(constant.enclosure(), |sum, (term, value)| sum + term.1.enclosure() * value)
             }
             Node::Unary(op, a) => op.enclose(self.constant(*a)?),
             Node::Binary(op, a, b) => op.enclose(self.constant(*a)?, self.constant(*b)?),

@@ -16,6 +16,9 @@ const MAX_TURNS: f64 = 1000.0;
 /// An index on each axis.
 pub type Coordinates = SmallVec<[usize; 8]>;
 
+/// A number on each axis.
+pub type Floats = SmallVec<[f64; 8]>;
+
 #[derive(Clone, Debug)]
 pub struct Axis {
     cuts: Vec<Exact>,
@@ -51,10 +54,10 @@ pub struct Cover {
 }
 
 impl Cover {
-    /// Whether exact arithmetic might drop the first cell, and the last.
+    /// Whether exact arithmetic might drop the first cell or the last.
     #[inline]
-    pub fn grazes(&self) -> (bool, bool) {
-        (self.position.lo - self.first as f64 > 1.0 - NEAR_FACE, self.position.hi - (self.last as f64) < NEAR_FACE)
+    pub fn grazes(&self) -> bool {
+        (self.position.lo - self.first as f64 > 1.0 - NEAR_FACE) | (self.position.hi - (self.last as f64) < NEAR_FACE)
     }
 }
 
@@ -79,7 +82,8 @@ impl Axis {
         let is_uniform = widths.iter().all(|width| *width == widths[0]);
         let uniform = is_uniform.then(|| (widths[0].clone(), widths[0].enclosure().recip()));
         let radius = |width: &Exact| width.scaled(1, 2).enclosure();
-        let radii: Vec<_> = if is_uniform { vec![radius(&widths[0]); widths.len()] } else { widths.iter().map(radius).collect() };
+        let radii: Vec<_> =
+            if is_uniform { vec![radius(&widths[0]); widths.len()] } else { widths.iter().map(radius).collect() };
         let centres = faces.iter().zip(&radii).map(|(&face, &radius)| face + radius).collect();
         Self { cuts, periodic, uniform, faces, centres, radii }
     }
@@ -117,6 +121,10 @@ impl Axis {
         &self.cuts[self.cells()] - &self.cuts[0]
     }
 
+    pub fn range(&self) -> Interval {
+        self.faces[0].hull(self.faces[self.cells()])
+    }
+
     #[inline]
     pub fn cell(&self, index: usize) -> Interval {
         Interval { lo: self.faces[index].lo, hi: self.faces[index + 1].hi }
@@ -151,6 +159,16 @@ impl Axis {
     pub fn index_of(&self, value: &Exact) -> i64 {
         let on_closed_end = !self.periodic && self.cuts.last() == Some(value);
         self.cuts.partition_point(|cut| cut <= value) as i64 - 1 - i64::from(on_closed_end)
+    }
+
+    /// The cell that holds a float, as near as floats can tell, and the float's place in [-1, 1] there.
+    pub fn locate(&self, value: f64) -> Option<(usize, f64)> {
+        let range = self.range();
+        let value = if self.periodic { range.lo + (value - range.lo).rem_euclid(range.width()) } else { value };
+        let index = self.faces.partition_point(|face| face.hi <= value).clamp(1, self.cells()) - 1;
+        range
+            .contains(Interval::point(value))
+            .then(|| (index, (value - self.centre(index).mid()) / self.radius(index).mid()))
     }
 
     /// The index that `index` stands for, unless it is off the axis.
@@ -202,11 +220,14 @@ impl Axis {
             let index = self.faces.partition_point(|face| face.hi <= x).clamp(1, cells) - 1;
             // Near a face the point may be in the neighbour, where the map has another slope.
             let width = |i: usize| self.radii[self.wrap(i as i64).unwrap_or(index)] * Interval::point(2.0);
-            let in_cell = |i: usize| Interval::point(i as f64) + (Interval::point(x) - self.faces[i]) * width(i).recip();
+            let in_cell =
+                |i: usize| Interval::point(i as f64) + (Interval::point(x) - self.faces[i]) * width(i).recip();
             let here = in_cell(index);
             match () {
                 _ if x >= self.faces[index + 1].lo => here.hull(in_cell(index + 1)),
-                _ if self.periodic && x < start.hi => here.hull((Interval::point(x) - start) * width(cells - 1).recip()),
+                _ if self.periodic && x < start.hi => {
+                    here.hull((Interval::point(x) - start) * width(cells - 1).recip())
+                }
                 _ => here,
             }
         };
@@ -233,8 +254,7 @@ impl Grid {
 
     /// The share of the grid's volume that a cell takes.
     pub fn share(&self, at: &[usize]) -> f64 {
-        let whole = |axis: &Axis| axis.faces[axis.cells()].mid() - axis.faces[0].mid();
-        self.axes.iter().zip(at).map(|(axis, &index)| 2.0 * axis.radius(index).mid() / whole(axis)).product()
+        self.axes.iter().zip(at).map(|(axis, &index)| 2.0 * axis.radius(index).mid() / axis.range().width()).product()
     }
 }
 

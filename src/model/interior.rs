@@ -7,12 +7,13 @@ const MAX_BATCHES: usize = 2000;
 /// How often one axis is halved at most.
 const MAX_HALVINGS: usize = 44;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Interior {
     /// The condition holds nowhere.
     Empty,
     NotFound,
-    Found,
+    /// With a state inside.
+    Found(Vec<f64>),
 }
 
 /// Whether the condition holds on some box within the states' `ranges`.
@@ -20,17 +21,30 @@ pub fn find_interior(condition: &Function, ranges: &[Interval]) -> Interior {
     let graph = &condition.graph;
     // Conditions that share no state are searched apart, so a thin wall costs one axis.
     let groups = graph.independent_conditions(condition.outputs[0]);
-    groups.iter().map(|parts| search(&Tape::new(graph, parts), parts.len(), ranges)).min().unwrap_or(Interior::Found)
+    let mut point: Vec<_> = ranges.iter().map(|range| range.mid()).collect();
+    let mut found = true;
+    for parts in groups {
+        let tape = Tape::new(graph, &parts);
+        match search(&tape, parts.len(), ranges) {
+            Interior::Empty => return Interior::Empty,
+            Interior::NotFound => found = false,
+            Interior::Found(own) => {
+                tape.vars().iter().filter_map(|var| var.state()).zip(own).for_each(|(state, x)| point[state] = x);
+            }
+        }
+    }
+    if found { Interior::Found(point) } else { Interior::NotFound }
 }
 
 /// Halves undecided boxes, by turns the widest and the narrowest: a region may be small, or thin.
 fn search(tape: &Tape, conditions: usize, ranges: &[Interval]) -> Interior {
-    let range_of = |var: &Var| if let Var::State(i) = var { ranges[*i] } else { Interval::UNDEFINED };
+    let range_of = |var: &Var| var.state().map_or(Interval::UNDEFINED, |state| ranges[state]);
     let mut open = std::collections::VecDeque::from([(tape.vars().iter().map(range_of).collect::<Vec<_>>(), 0)]);
     let (mut batch, mut verdict) = (tape.batch(), Interior::Empty);
     for round in 0..MAX_BATCHES {
         let count = open.len().min(LANES);
-        let boxes: Vec<_> = if round % 2 == 0 { open.drain(..count) } else { open.drain(open.len() - count..) }.collect();
+        let boxes: Vec<_> =
+            if round % 2 == 0 { open.drain(..count) } else { open.drain(open.len() - count..) }.collect();
         if boxes.is_empty() {
             return verdict;
         }
@@ -41,7 +55,7 @@ fn search(tape: &Tape, conditions: usize, ranges: &[Interval]) -> Interior {
         for (lane, (sides, depth)) in boxes.into_iter().enumerate() {
             let truths = || (0..conditions).map(|output| batch.output(output).get(lane).truth());
             if truths().all(|truth| truth == Truth::Always) {
-                return Interior::Found;
+                return Interior::Found(sides.iter().map(|side| side.mid()).collect());
             } else if truths().any(|truth| truth == Truth::Never) {
                 continue;
             } else if depth >= MAX_HALVINGS * sides.len() {

@@ -24,8 +24,14 @@ pub struct LawAxis {
 }
 
 impl LawAxis {
-    pub fn enclosures(&self) -> Vec<Interval> {
-        self.slices.iter().map(|(lo, hi)| lo.enclosure().hull(hi.enclosure())).collect()
+    /// Floats inside each slice. Their ends cross where a slice is a single number that is no float.
+    pub fn inner_floats(&self) -> Vec<Interval> {
+        self.slices.iter().map(|(lo, hi)| Interval { lo: lo.enclosure().hi, hi: hi.enclosure().lo }).collect()
+    }
+
+    /// Whether slice `index` and the next leave no gap.
+    pub fn joins_next(&self, index: usize) -> bool {
+        self.slices.get(index + 1).is_some_and(|next| next.0 <= self.slices[index].1)
     }
 }
 
@@ -57,11 +63,28 @@ impl Laws {
         slices
     }
 
+    /// The input and the state of each gain axis.
+    pub fn gains(&self) -> Vec<(usize, usize)> {
+        self.axes.iter().filter_map(|axis| Some((axis.input, axis.state?))).collect()
+    }
+
+    /// For each partition, the [`LawAxis::inner_floats`] of its slices.
+    pub fn boxes(&self) -> Vec<Vec<Interval>> {
+        let floats: Vec<_> = self.axes.iter().map(LawAxis::inner_floats).collect();
+        let sides =
+            |partition| self.slices_of(partition).iter().zip(&floats).map(|(&slice, floats)| floats[slice]).collect();
+        (0..self.partitions()).map(sides).collect()
+    }
+
     /// The states whose gain can be one that excludes zero. A network must pass these through.
     pub fn forced_states(&self) -> Vec<usize> {
         let excludes_zero = |(lo, hi): &(Exact, Exact)| *lo > Exact::ZERO || *hi < Exact::ZERO;
-        let mut states: Vec<_> =
-            self.axes.iter().filter(|axis| axis.slices.iter().any(excludes_zero)).filter_map(|axis| axis.state).collect();
+        let mut states: Vec<_> = self
+            .axes
+            .iter()
+            .filter(|axis| axis.slices.iter().any(excludes_zero))
+            .filter_map(|axis| axis.state)
+            .collect();
         states.sort_unstable();
         states.dedup();
         states

@@ -11,12 +11,10 @@ mod spec;
 mod tape;
 
 pub use graph::{Function, Graph, Id, Node, Var};
-pub use grid::{Axis, Coordinates, Cover, Grid, for_each_in_box};
+pub use grid::{Axis, Coordinates, Cover, Floats, Grid, for_each_in_box};
 pub use integrate::{Method, Rates};
 pub use interior::{Interior, find_interior};
 pub use laws::{Frame, LawAxis, Laws};
 pub use network::{Layer, Topology, forward};
-pub use spec::{
-    Architecture, Demonstration, Disturbance, Guide, Input, Places, Plant, Region, Spec, State, Training,
-};
+pub use spec::{Architecture, Demonstration, Disturbance, Guide, Input, Places, Plant, Region, Spec, State, Training};
 pub use tape::{Batch, Tape};

@@ -29,10 +29,19 @@ impl Input {
         !self.values.is_empty()
     }
 
+    pub fn range(&self) -> Interval {
+        self.lo.enclosure().hull(self.hi.enclosure())
+    }
+
+    /// The float that stands for a value of a discrete input.
+    pub fn float_for(&self, value: &Exact, precision: Precision) -> f64 {
+        precision.round(value.enclosure().mid()) + 0.0
+    }
+
     /// The floats at which an export saturates.
     pub fn limits(&self, precision: Precision) -> Interval {
         if self.is_discrete() {
-            Interval::new(precision.round(self.lo.approximate()), precision.round(self.hi.approximate()))
+            Interval::new(self.float_for(&self.lo, precision), self.float_for(&self.hi, precision))
         } else {
             Interval::new(precision.ceil(&self.lo), precision.floor(&self.hi))
         }
@@ -45,6 +54,12 @@ pub struct Disturbance {
     pub hi: Exact,
 }
 
+impl Disturbance {
+    pub fn range(&self) -> Interval {
+        self.lo.enclosure().hull(self.hi.enclosure())
+    }
+}
+
 /// All that `reach` depends on.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Plant {
@@ -55,6 +70,17 @@ pub struct Plant {
     pub next: Function,
     pub grid: Grid,
     pub laws: Laws,
+}
+
+impl Plant {
+    /// The states that a local network reads: those with a gain, or all if some input has none.
+    pub fn read_states(&self) -> Vec<usize> {
+        let gains = self.laws.gains();
+        let is_free =
+            |(index, input): (usize, &Input)| !input.is_discrete() && gains.iter().all(|gain| gain.0 != index);
+        let all = self.inputs.iter().enumerate().any(is_free);
+        (0..self.states.len()).filter(|&state| all || gains.iter().any(|gain| gain.1 == state)).collect()
+    }
 }
 
 /// An obstacle, a goal or a part of `start`.
@@ -111,7 +137,7 @@ pub struct Places {
     /// The operations of the dynamics that may have no value somewhere in the ranges.
     pub partial_operations: Vec<(Span, String)>,
     pub partition: Span,
-    pub architecture: Span,
+    pub controller: Span,
     pub horizon: Span,
 }
 

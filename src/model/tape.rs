@@ -53,9 +53,10 @@ impl Tape {
                     continue;
                 }
                 (_, Some(value)) => Step::Enclosed(value),
-                (Node::Sum(constant, terms), _) => {
-                    Step::Sum(Number::new(constant), terms.iter().map(|(id, factor)| (home[id], Number::new(factor))).collect())
-                }
+                (Node::Sum(constant, terms), _) => Step::Sum(
+                    Number::new(constant),
+                    terms.iter().map(|(id, factor)| (home[id], Number::new(factor))).collect(),
+                ),
                 (Node::Unary(op, a), _) => Step::Unary(*op, home[a]),
                 (Node::Binary(op, a, b), _) => Step::Binary(*op, home[a], home[b]),
                 (Node::Select(a, b, c), _) => Step::Select(home[a], home[b], home[c]),
@@ -81,13 +82,20 @@ impl Tape {
         &self.vars
     }
 
+    /// Whether its outputs can jump.
+    pub fn has_conditions(&self) -> bool {
+        self.steps.iter().any(|(_, step)| matches!(step, Step::Unary(op, _) if op.is_test() || *op == Unary::Sign))
+    }
+
     /// A rough measure of the work for one lane, in additions.
     pub fn cost(&self) -> usize {
         let of = |step: &Step| match step {
             Step::Sum(_, terms) => terms.len(),
             Step::Unary(Unary::Sin | Unary::Cos, _) => 5,
             Step::Unary(op, _) if op.is_test() => 1,
-            Step::Unary(Unary::Abs | Unary::Sign | Unary::Recip | Unary::Sqrt | Unary::Power(_) | Unary::Steady, _) => 2,
+            Step::Unary(Unary::Abs | Unary::Sign | Unary::Recip | Unary::Sqrt | Unary::Power(_) | Unary::Steady, _) => {
+                2
+            }
             Step::Unary(..) | Step::Binary(Binary::Atan2 | Binary::Pow, ..) => 80,
             _ => 1,
         };

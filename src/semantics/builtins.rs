@@ -76,7 +76,9 @@ impl Checker<'_> {
     pub(super) fn call_builtin(&mut self, name: &str, arguments: Vec<(Value, Span)>, span: Span) -> Option<Value> {
         let (_, builtin) = *FUNCTIONS.iter().find(|(known, _)| *known == name)?;
         let numbers: Vec<Id> = match builtin {
-            Builtin::Extreme(_) | Builtin::PositionOf(_) => all(arguments.iter().map(|(value, at)| self.numbers(value, *at)))?.concat(),
+            Builtin::Extreme(_) | Builtin::PositionOf(_) => {
+                all(arguments.iter().map(|(value, at)| self.numbers(value, *at)))?.concat()
+            }
             _ => all(arguments.iter().map(|(value, at)| self.number(value, *at)))?,
         };
         self.spend(numbers.len(), span)?;
@@ -95,7 +97,9 @@ impl Checker<'_> {
                 self.pair(&Value::tuple(vec![Value::Number(lo), Value::Number(hi)]), span)?;
                 self.graph.clamp(x, lo, hi)
             }
-            (Builtin::Extreme(op), &[first, ref rest @ ..]) => rest.iter().fold(first, |best, &x| graph.binary(op, best, x)),
+            (Builtin::Extreme(op), &[first, ref rest @ ..]) => {
+                rest.iter().fold(first, |best, &x| graph.binary(op, best, x))
+            }
             (Builtin::PositionOf(op), &[first, ref rest @ ..]) => {
                 let (mut best, mut position) = (first, graph.number(0));
                 for (index, &x) in (1..).zip(rest) {

@@ -88,7 +88,9 @@ impl<'a> Checker<'a> {
     fn discrete_values(&mut self, block: &'a Block) -> Option<Vec<Exact>> {
         const USAGE: &str = "list the values, as in `input mode in {1, 2}`";
         let values = block.entries.iter().map(|entry| match &entry.kind {
-            EntryKind::Expr(value) => self.evaluate_number(value, Reads::Constants).and_then(|id| self.exact(id, Round::Down, value.span)),
+            EntryKind::Expr(value) => {
+                self.evaluate_number(value, Reads::Constants).and_then(|id| self.exact(id, Round::Down, value.span))
+            }
             EntryKind::Broken { .. } => None,
             _ => self.fail(entry.span, "expected a value", USAGE),
         });
@@ -120,7 +122,11 @@ impl<'a> Checker<'a> {
     pub(super) fn exact(&mut self, constant: Id, round: Round, span: Span) -> Option<Exact> {
         let floats = self.graph.constant(constant)?;
         if floats.magnitude() > MAX_MAGNITUDE {
-            return self.fail(span, "this is too large", format!("choose units in which values stay below {MAX_MAGNITUDE:e}"));
+            return self.fail(
+                span,
+                "this is too large",
+                format!("choose units in which values stay below {MAX_MAGNITUDE:e}"),
+            );
         }
         let rounded = || Exact::from_float(if let Round::Down = round { floats.lo } else { floats.hi });
         self.graph.exact(constant).cloned().or_else(rounded)
@@ -143,9 +149,15 @@ impl<'a> Checker<'a> {
     /// All values of a declared variable; undefined if its declaration failed.
     pub(super) fn range_of(&self, var: Var) -> Interval {
         let ends = match var {
-            Var::State(i) => self.states.get(i).and_then(|declared| declared.state.as_ref()).map(|state| (&state.lo, &state.hi)),
-            Var::Input(i) => self.inputs.get(i).and_then(|(_, input)| input.as_ref()).map(|input| (&input.lo, &input.hi)),
-            Var::Disturbance(i) => self.disturbances.get(i).and_then(Option::as_ref).map(|range| (&range.lo, &range.hi)),
+            Var::State(i) => {
+                self.states.get(i).and_then(|declared| declared.state.as_ref()).map(|state| (&state.lo, &state.hi))
+            }
+            Var::Input(i) => {
+                self.inputs.get(i).and_then(|(_, input)| input.as_ref()).map(|input| (&input.lo, &input.hi))
+            }
+            Var::Disturbance(i) => {
+                self.disturbances.get(i).and_then(Option::as_ref).map(|range| (&range.lo, &range.hi))
+            }
             _ => None,
         };
         ends.map_or(Interval::UNDEFINED, |(lo, hi)| lo.enclosure().hull(hi.enclosure()))

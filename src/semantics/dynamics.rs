@@ -28,7 +28,11 @@ impl<'a> Checker<'a> {
             (Some(period), Some(method)) => self.integrated(sides, period, method)?,
             (Some(period), None) => {
                 let hint = "name a discretisation, as in `every 0.1 by rk4(10)`";
-                return self.fail(period.span, "this version of rav does not support true differential equations", hint);
+                return self.fail(
+                    period.span,
+                    "this version of rav does not support true differential equations",
+                    hint,
+                );
             }
             _ => sides?,
         };
@@ -55,12 +59,17 @@ impl<'a> Checker<'a> {
                         let hint = "`next` gives a map, in `dynamics { ... }`; `der` gives a rate, in `dynamics every 0.1 { ... }`";
                         self.error(written.span, format!("expected `{binder}`, found `{}`", written.text), hint);
                     }
-                    complete &= self.equate(pattern, value, &scope, Reads::Disturbances, Self::state_index, &mut equations);
+                    complete &=
+                        self.equate(pattern, value, &scope, Reads::Disturbances, Self::state_index, &mut equations);
                 }
                 EntryKind::Broken { words } => scope.extend(words.iter().skip(1).map(|word| (word.as_str(), None))),
                 _ => {
                     complete = false;
-                    self.error(entry.span, "expected an equation", format!("write `{binder} x = ...` for a state, or `let a = ...`"));
+                    self.error(
+                        entry.span,
+                        "expected an equation",
+                        format!("write `{binder} x = ...` for a state, or `let a = ...`"),
+                    );
                 }
             }
         }
@@ -71,7 +80,9 @@ impl<'a> Checker<'a> {
                 let Name { text, span } = self.states[state].name;
                 let unchanged = if binder == "der" { "0" } else { text };
                 let hint = format!("add one; a state that does not change has `{binder} {text} = {unchanged}`");
-                self.report(Diagnostic::error(keyword, format!("`{text}` has no equation"), hint).with(*span, "declared here"))
+                self.report(
+                    Diagnostic::error(keyword, format!("`{text}` has no equation"), hint).with(*span, "declared here"),
+                )
             }
         });
         all(sides)
@@ -102,7 +113,8 @@ impl<'a> Checker<'a> {
             if first == name.span {
                 return Some(());
             }
-            let error = Diagnostic::error(name.span, format!("`{}` has two equations", name.text), "remove one of them");
+            let error =
+                Diagnostic::error(name.span, format!("`{}` has two equations", name.text), "remove one of them");
             self.report(error.with(first, "the first"))
         }));
         targets.is_some()
@@ -134,14 +146,24 @@ impl<'a> Checker<'a> {
         if self.graph.constant(id)?.lo > 0.0 {
             return Some(id);
         }
-        self.fail(period.span, "the sampling period must be positive", "give the time between two samples, as in `every 0.1`")
+        self.fail(
+            period.span,
+            "the sampling period must be positive",
+            "give the time between two samples, as in `every 0.1`",
+        )
     }
 
     fn method(&mut self, method: &'a Expr) -> Option<(Method, usize)> {
         let (scheme, substeps) = match &method.kind {
-            ExprKind::Call(name, arguments) if name.text == "euler" && arguments.len() == 1 => (Method::Euler, &arguments[0]),
-            ExprKind::Call(name, arguments) if name.text == "rk4" && arguments.len() == 1 => (Method::RungeKutta4, &arguments[0]),
-            _ => return self.fail(method.span, "unknown discretisation", "write `euler(n)` or `rk4(n)`, for n substeps"),
+            ExprKind::Call(name, arguments) if name.text == "euler" && arguments.len() == 1 => {
+                (Method::Euler, &arguments[0])
+            }
+            ExprKind::Call(name, arguments) if name.text == "rk4" && arguments.len() == 1 => {
+                (Method::RungeKutta4, &arguments[0])
+            }
+            _ => {
+                return self.fail(method.span, "unknown discretisation", "write `euler(n)` or `rk4(n)`, for n substeps");
+            }
         };
         Some((scheme, self.whole(substeps, "the number of substeps", 1, MAX_SUBSTEPS)?))
     }

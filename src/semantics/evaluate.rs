@@ -111,9 +111,8 @@ impl<'a> Checker<'a> {
         let value = self.value_of_kind(expr, scope);
         self.budget.depth -= 1;
         match value? {
-            Value::Tuple(tuple) if tuple.leaves > MAX_TUPLE_PARTS || tuple.depth > crate::syntax::MAX_NESTING => {
-                self.fail(expr.span, "this tuple is too large", format!("a tuple holds at most {MAX_TUPLE_PARTS} numbers"))
-            }
+            Value::Tuple(tuple) if tuple.leaves > MAX_TUPLE_PARTS || tuple.depth > crate::syntax::MAX_NESTING => self
+                .fail(expr.span, "this tuple is too large", format!("a tuple holds at most {MAX_TUPLE_PARTS} numbers")),
             Value::Number(id) if self.graph.constant(id).is_some_and(|value| !value.is_defined()) => {
                 let hint = "look for a division by zero, a root or logarithm of a negative number, or an overflow";
                 self.fail(expr.span, "this has no finite value", hint)
@@ -129,7 +128,8 @@ impl<'a> Checker<'a> {
             ExprKind::Number(text) => match Exact::from_decimal(text) {
                 Some(number) => Some(Value::Number(self.graph.number(number))),
                 None => {
-                    let hint = format!("a number has at most {0} digits, and an exponent within ±{0}", Exact::MAX_DIGITS);
+                    let hint =
+                        format!("a number has at most {0} digits, and an exponent within ±{0}", Exact::MAX_DIGITS);
                     self.fail(span, "this number is out of range", hint)
                 }
             },
@@ -197,10 +197,12 @@ impl<'a> Checker<'a> {
                 if parameters.len() != arguments.len() {
                     let names: Vec<_> = parameters.iter().map(|parameter| parameter.text.as_str()).collect();
                     let message = format!("`{}` takes {} arguments, not {}", name.text, names.len(), arguments.len());
-                    let error = Diagnostic::error(span, message, format!("call it as `{}({})`", name.text, names.join(", ")));
+                    let error =
+                        Diagnostic::error(span, message, format!("call it as `{}({})`", name.text, names.join(", ")));
                     return self.report(error.with(defined, "defined here"));
                 }
-                let inner = parameters.iter().map(|name| name.text.as_str()).zip(values?.into_iter().map(Some)).collect();
+                let inner =
+                    parameters.iter().map(|name| name.text.as_str()).zip(values?.into_iter().map(Some)).collect();
                 let known = self.loader.diagnostics.len();
                 let result = self.value(body, &inner);
                 self.blame_call(known, span);
@@ -211,7 +213,10 @@ impl<'a> Checker<'a> {
                 self.call_builtin(&name.text, values?.into_iter().zip(arguments.iter().map(|a| a.span)).collect(), span)
             }
             _ => {
-                let hint = format!("to multiply, write `{} * (...)`; a name that the spec defines hides a built-in one", name.text);
+                let hint = format!(
+                    "to multiply, write `{} * (...)`; a name that the spec defines hides a built-in one",
+                    name.text
+                );
                 self.fail(name.span, format!("`{}` is not a function", name.text), hint)
             }
         }
@@ -252,7 +257,9 @@ impl<'a> Checker<'a> {
             count if count == value.parts().len() => Some(value.parts().to_vec()),
             count => {
                 let message = format!("expected a tuple of {count}, found {}", value.describe());
-                self.report(Diagnostic::error(span, message, "give one value for each name").with(pattern.span, "the names"))
+                self.report(
+                    Diagnostic::error(span, message, "give one value for each name").with(pattern.span, "the names"),
+                )
             }
         }
     }

@@ -67,7 +67,11 @@ impl<'f> Loader<'f> {
                 Some((text.into_owned(), malformed))
             }
             Err(reason) => {
-                let hint = if self.paths.is_empty() { "check the path" } else { "a path is relative to the file that names it" };
+                let hint = if self.paths.is_empty() {
+                    "check the path"
+                } else {
+                    "a path is relative to the file that names it"
+                };
                 self.report(Diagnostic::error(named_at, format!("cannot read {}: {reason}", path.display()), hint))
             }
         }

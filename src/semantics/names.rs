@@ -13,7 +13,10 @@ use crate::syntax::ast::{Expr, ExprKind, Item, Name};
 #[derive(Clone)]
 pub(super) enum Definition<'a> {
     Constant(Value),
-    Function { parameters: &'a [Name], body: &'a Expr },
+    Function {
+        parameters: &'a [Name],
+        body: &'a Expr,
+    },
     Variable(Var),
     /// Its error is reported, so its uses report nothing.
     Failed,
@@ -40,7 +43,8 @@ pub(super) fn for_each_name<'e>(expr: &'e Expr, visit: &mut impl FnMut(&'e str, 
 
 impl<'a> Checker<'a> {
     pub(super) fn report_duplicate(&mut self, name: &Name, first: Span) {
-        let error = Diagnostic::error(name.span, format!("`{}` is defined twice", name.text), "rename or remove one of them");
+        let error =
+            Diagnostic::error(name.span, format!("`{}` is defined twice", name.text), "rename or remove one of them");
         self.report::<()>(error.with(first, "first defined here"));
     }
 
@@ -96,7 +100,8 @@ impl<'a> Checker<'a> {
     /// Defines each constant and function after those that it uses.
     fn define_formulas(&mut self, formulas: &[(&'a Name, Option<&'a [Name]>, &'a Expr)]) {
         let mut uses = DiGraph::<(), ()>::new();
-        let nodes: FxHashMap<_, _> = formulas.iter().map(|(name, ..)| (name.text.as_str(), uses.add_node(()))).collect();
+        let nodes: FxHashMap<_, _> =
+            formulas.iter().map(|(name, ..)| (name.text.as_str(), uses.add_node(()))).collect();
         for (user, (_, parameters, body)) in formulas.iter().enumerate() {
             let local = || parameters.iter().flat_map(|names| names.iter()).map(|name| name.text.as_str());
             for_each_name(body, &mut |name, span| match nodes.get(name) {
@@ -127,13 +132,16 @@ impl<'a> Checker<'a> {
 
     /// Whether `name` may be defined in text that could not be read.
     pub(super) fn may_be_unread(&self, name: &str) -> bool {
-        let defines_it = |item: &Item| {
-            matches!(item, Item::Broken { words } if words.is_empty() || words.iter().take(3).any(|word| word == name))
-        };
+        let defines_it = |item: &Item| matches!(item, Item::Broken { words } if words.is_empty() || words.iter().take(3).any(|word| word == name));
         self.loader.incomplete || self.items.iter().any(defines_it)
     }
 
-    pub(super) fn unknown<'l, T>(&mut self, name: &str, span: Span, locals: impl Iterator<Item = &'l str>) -> Option<T> {
+    pub(super) fn unknown<'l, T>(
+        &mut self,
+        name: &str,
+        span: Span,
+        locals: impl Iterator<Item = &'l str>,
+    ) -> Option<T> {
         if self.may_be_unread(name) || self.loader.diagnostics.iter().any(|earlier| earlier.span == span) {
             return None;
         }

@@ -20,7 +20,9 @@ impl<'a> Checker<'a> {
         let operands = all(operands.map(|operand| Some((self.value(operand, scope)?, operand.span))))?;
         let operators = rest.iter().map(|(operator, _)| *operator);
         if matches!(rest[0].0, Less | LessOrEqual | Greater | GreaterOrEqual | Equal | In) {
-            let links = all(operators.zip(operands.windows(2)).map(|(operator, pair)| self.compare(operator, &pair[0], &pair[1])))?;
+            let links = all(operators
+                .zip(operands.windows(2))
+                .map(|(operator, pair)| self.compare(operator, &pair[0], &pair[1])))?;
             return links.into_iter().reduce(|a, b| self.graph.binary(Binary::And, a, b)).map(Value::Condition);
         }
         let mut left = operands[0].clone();
@@ -40,7 +42,11 @@ impl<'a> Checker<'a> {
             }
             Operator::Add | Operator::Subtract => self.zip(a, b, span, &mut |checker, a, b| {
                 let (a, b) = (checker.number(a, *at_a)?, checker.number(b, *at_b)?);
-                Some(Value::Number(if operator == Operator::Add { checker.graph.add(a, b) } else { checker.graph.sub(a, b) }))
+                Some(Value::Number(if operator == Operator::Add {
+                    checker.graph.add(a, b)
+                } else {
+                    checker.graph.sub(a, b)
+                }))
             }),
             Operator::Multiply => self.product(a, b, span),
             Operator::Divide => {
@@ -92,9 +98,13 @@ impl<'a> Checker<'a> {
     ) -> Option<Value> {
         self.spend(1, span)?;
         match (a, b) {
-            (Value::Tuple(a), Value::Tuple(b)) if a.parts.len() == b.parts.len() => {
-                a.parts.iter().zip(&b.parts).map(|(a, b)| self.zip(a, b, span, leaf)).collect::<Option<_>>().map(Value::tuple)
-            }
+            (Value::Tuple(a), Value::Tuple(b)) if a.parts.len() == b.parts.len() => a
+                .parts
+                .iter()
+                .zip(&b.parts)
+                .map(|(a, b)| self.zip(a, b, span, leaf))
+                .collect::<Option<_>>()
+                .map(Value::tuple),
             (Value::Tuple(_), _) | (_, Value::Tuple(_)) => self.mismatch(a, b, span),
             _ => leaf(self, a, b),
         }
@@ -120,12 +130,16 @@ impl<'a> Checker<'a> {
         };
         let fits = |row: &Value| matches!(row, Value::Tuple(row) if row.parts.len() == vector.parts.len());
         if vector.parts.is_empty() || !matrix.parts.iter().all(fits) {
-            let hint = format!("the left side must be a matrix with rows of {}, as in `[[1, 0.1], [0, 1]] * (x, v)`", vector.parts.len());
+            let hint = format!(
+                "the left side must be a matrix with rows of {}, as in `[[1, 0.1], [0, 1]] * (x, v)`",
+                vector.parts.len()
+            );
             return self.fail(span, format!("cannot multiply {} by {}", a.describe(), b.describe()), hint);
         }
         let row_times_vector = |row: &Value| {
             let factors = self.numbers(row, span)?;
-            let terms: Vec<_> = factors.iter().zip(&vector.parts).map(|(&factor, part)| self.scaled(part, factor, span)).collect();
+            let terms: Vec<_> =
+                factors.iter().zip(&vector.parts).map(|(&factor, part)| self.scaled(part, factor, span)).collect();
             terms.into_iter().reduce(|sum, term| self.apply(Operator::Add, &(sum?, span), &(term?, span)))?
         };
         matrix.parts.iter().map(row_times_vector).collect::<Option<_>>().map(Value::tuple)
@@ -180,7 +194,11 @@ impl<'a> Checker<'a> {
         let (first, last) = (turns(ends[0].lo), turns(ends[1].hi));
         if !(first.abs() <= MAX_ARC_TURNS && last.abs() <= MAX_ARC_TURNS) {
             let hint = "angles are in the state's own unit; write degrees as `30 * deg`";
-            return self.fail(span, format!("this arc lies many periods away from the range of `{}`", state.name), hint);
+            return self.fail(
+                span,
+                format!("this arc lies many periods away from the range of `{}`", state.name),
+                hint,
+            );
         }
         let mut arc = self.graph.number(0);
         for turn in (first - 1e-6).floor() as i64..=(last + 1e-6).floor() as i64 {
@@ -191,7 +209,12 @@ impl<'a> Checker<'a> {
         Some(arc)
     }
 
-    pub(super) fn conditional(&mut self, [test, yes, no]: &'a [Expr; 3], span: Span, scope: &Scope<'a>) -> Option<Value> {
+    pub(super) fn conditional(
+        &mut self,
+        [test, yes, no]: &'a [Expr; 3],
+        span: Span,
+        scope: &Scope<'a>,
+    ) -> Option<Value> {
         let condition = self.value(test, scope).and_then(|value| self.condition(&value, test.span));
         // A branch that is never taken may divide by zero, as in `if n == 0 then 0 else 1 / n`.
         if let Some(known) = condition.and_then(|id| self.graph.exact(id)) {
@@ -203,7 +226,9 @@ impl<'a> Checker<'a> {
         let condition = condition?;
         self.zip(&yes?, &no?, span, &mut |checker, yes, no| match (yes, no) {
             (Value::Number(a), Value::Number(b)) => Some(Value::Number(checker.graph.select(condition, *a, *b))),
-            (Value::Condition(a), Value::Condition(b)) => Some(Value::Condition(checker.graph.select(condition, *a, *b))),
+            (Value::Condition(a), Value::Condition(b)) => {
+                Some(Value::Condition(checker.graph.select(condition, *a, *b)))
+            }
             _ => checker.mismatch(yes, no, span),
         })
     }
@@ -211,7 +236,8 @@ impl<'a> Checker<'a> {
     fn check_names(&mut self, expr: &'a Expr, scope: &Scope<'a>) {
         let locals = || scope.iter().map(|local| local.0);
         super::names::for_each_name(expr, &mut |name, span| {
-            if !(locals().any(|local| local == name) || self.names.contains_key(name) || super::builtins::exists(name)) {
+            if !(locals().any(|local| local == name) || self.names.contains_key(name) || super::builtins::exists(name))
+            {
                 self.unknown::<()>(name, span, locals());
             }
         });

@@ -43,10 +43,13 @@ impl<'a> Checker<'a> {
         for Entry { kind, span } in &block.entries {
             match kind {
                 EntryKind::Field { key, value } => {
-                    let same = |other: &[Name]| other.iter().map(|name| &name.text).eq(key.iter().map(|name| &name.text));
+                    let same =
+                        |other: &[Name]| other.iter().map(|name| &name.text).eq(key.iter().map(|name| &name.text));
                     match fields.iter().find(|field| same(field.0)) {
                         Some(&(.., first)) => {
-                            self.report::<()>(Diagnostic::error(*span, "this is given twice", "remove one").with(first, "first here"));
+                            self.report::<()>(
+                                Diagnostic::error(*span, "this is given twice", "remove one").with(first, "first here"),
+                            );
                         }
                         None => fields.push((key, value, *span)),
                     }
@@ -64,17 +67,26 @@ impl<'a> Checker<'a> {
             if let Item::Partition { kind, .. } = item
                 && !["state", "controller"].contains(&kind.text.as_str())
             {
-                return self.fail(kind.span, "unknown kind of partition", "write `partition state` or `partition controller`");
+                return self.fail(
+                    kind.span,
+                    "unknown kind of partition",
+                    "write `partition state` or `partition controller`",
+                );
             }
         }
         let Some((keyword, block)) = self.partition_block("state") else {
-            return self.missing("the spec has no `partition state`", "add a block such as `partition state { x: 10 }`");
+            return self
+                .missing("the spec has no `partition state`", "add a block such as `partition state { x: 10 }`");
         };
         self.places.partition = keyword;
         let mut axes = vec![None; self.states.len()];
         let mut failed = block.damaged;
         for (key, value, span) in self.fields(block, USAGE) {
-            let state = if let [name] = key { self.state_index(name) } else { self.fail(span, "expected a state's name", USAGE) };
+            let state = if let [name] = key {
+                self.state_index(name)
+            } else {
+                self.fail(span, "expected a state's name", USAGE)
+            };
             let axis = state.and_then(|i| Some((i, self.state_axis(&self.states[i].state.clone()?, value, span)?)));
             failed |= axis.is_none();
             axis.into_iter().for_each(|(i, axis)| axes[i] = Some(axis));
@@ -117,12 +129,20 @@ impl<'a> Checker<'a> {
             FieldValue::Cuts(list) => {
                 let cuts = self.exact_list(list)?;
                 if cuts.len() < 2 || !cuts.is_sorted_by(|a, b| a < b) {
-                    return self.fail(list.span, "cuts must rise, and be at least two", "list both ends too, as in `cuts [0, 1, 5]`");
+                    return self.fail(
+                        list.span,
+                        "cuts must rise, and be at least two",
+                        "list both ends too, as in `cuts [0, 1, 5]`",
+                    );
                 }
                 return Some(cuts);
             }
             FieldValue::Around { .. } => {
-                return self.fail(span, "`at` is only for controller axes", "cells leave no gaps; write `cuts [0, 1, 5]`");
+                return self.fail(
+                    span,
+                    "`at` is only for controller axes",
+                    "cells leave no gaps; write `cuts [0, 1, 5]`",
+                );
             }
         };
         let (count, range) = match &expr.kind {
@@ -142,16 +162,23 @@ impl<'a> Checker<'a> {
         let value = self.evaluate(list, &Scope::new(), Reads::Constants)?;
         let numbers = self.numbers(&value, list.span)?;
         if numbers.is_empty() || numbers.len() > Axis::MAX_CELLS {
-            return self.fail(list.span, "this list is empty or too long", format!("give from 1 to {} values", Axis::MAX_CELLS));
+            return self.fail(
+                list.span,
+                "this list is empty or too long",
+                format!("give from 1 to {} values", Axis::MAX_CELLS),
+            );
         }
         let round = |index| if index == 0 { Round::Up } else { Round::Down };
         numbers.into_iter().enumerate().map(|(index, id)| self.exact(id, round(index), list.span)).collect()
     }
 
     fn slices(&mut self, value: &'a FieldValue, whole: Option<(&Exact, &Exact)>, span: Span) -> Option<Slices> {
-        let FieldValue::Around { centres, radius } = value else { return Some(slices_between(&self.cuts(value, whole, span)?)) };
+        let FieldValue::Around { centres, radius } = value else {
+            return Some(slices_between(&self.cuts(value, whole, span)?));
+        };
         let list = self.exact_list(centres);
-        let reach = self.evaluate_number(radius, Reads::Constants).and_then(|id| self.exact(id, Round::Up, radius.span))?;
+        let reach =
+            self.evaluate_number(radius, Reads::Constants).and_then(|id| self.exact(id, Round::Up, radius.span))?;
         if reach < Exact::ZERO {
             return self.fail(radius.span, "this radius is negative", "write `at [-1, 0, 1] +- 0.1`");
         }
@@ -163,7 +190,9 @@ impl<'a> Checker<'a> {
 
     pub(super) fn controller_partition(&mut self) -> Option<Laws> {
         let written = self.partition_block("controller");
-        let discrete = |input: &Input| input.is_discrete().then(|| input.values.iter().map(|v| (v.clone(), v.clone())).collect());
+        self.places.controller = written.map_or(self.places.partition, |(keyword, _)| keyword);
+        let discrete =
+            |input: &Input| input.is_discrete().then(|| input.values.iter().map(|v| (v.clone(), v.clone())).collect());
         let mut offsets: Vec<Option<Slices>> = self.inputs.iter().map(|(_, input)| discrete(input.as_ref()?)).collect();
         let (mut gains, mut frame) = (Vec::new(), Frame::Cell);
         let fields = written.map_or_else(Vec::new, |(_, block)| self.fields(block, CONTROLLER_USAGE));
@@ -175,7 +204,8 @@ impl<'a> Checker<'a> {
                     offsets[index] = Some(self.slices(value, Some((&input.lo, &input.hi)), span)?);
                 }
                 ("gain", [input, state]) => {
-                    let (input, state, slices) = (self.continuous_input(input), self.state_index(state), self.slices(value, None, span));
+                    let (input, state, slices) =
+                        (self.continuous_input(input), self.state_index(state), self.slices(value, None, span));
                     gains.push(LawAxis { input: input?.0, state: Some(state?), slices: slices? });
                 }
                 _ => return self.fail(key[0].span, "unknown field", CONTROLLER_USAGE),
@@ -192,14 +222,19 @@ impl<'a> Checker<'a> {
         gains.sort_by_key(|gain| (gain.input, gain.state));
         let offsets = offsets.into_iter().flatten().enumerate().map(|(index, slices)| {
             let (input, has_gains) = (&inputs[index], gains.iter().any(|gain| gain.input == index));
-            let fitted = |slice| if input.is_discrete() { slice } else { with_room_for_export(slice, input, has_gains) };
+            let fitted =
+                |slice| if input.is_discrete() { slice } else { with_room_for_export(slice, input, has_gains) };
             LawAxis { input: index, state: None, slices: slices.into_iter().map(fitted).collect() }
         });
         let laws = Laws { axes: offsets.chain(gains.iter().cloned()).collect(), frame };
         let partitions: f64 = laws.axes.iter().map(|axis| axis.slices.len() as f64).product();
         if partitions > Laws::MAX_PARTITIONS as f64 {
             let hint = format!("at most {} are allowed; use fewer slices on some axes", Laws::MAX_PARTITIONS);
-            return self.fail(written.map_or(self.inputs[0].0.span, |block| block.0), format!("there are {partitions:.3e} controller partitions"), hint);
+            return self.fail(
+                self.places.controller,
+                format!("there are {partitions:.3e} controller partitions"),
+                hint,
+            );
         }
         Some(laws)
     }
@@ -208,20 +243,28 @@ impl<'a> Checker<'a> {
         let index = self.input_index(name)?;
         let input = self.inputs[index].1.clone()?;
         if input.is_discrete() {
-            return self.fail(name.span, format!("`{}` is discrete", name.text), "it takes each of its values; remove this entry");
+            return self.fail(
+                name.span,
+                format!("`{}` is discrete", name.text),
+                "it takes each of its values; remove this entry",
+            );
         }
         Some((index, input))
     }
 
     /// Which of `words` the field's value is.
     pub(super) fn keyword(&mut self, value: &FieldValue, span: Span, words: &[&str]) -> Option<usize> {
-        let is = |word: &&str| matches!(value, FieldValue::Expr(Expr { kind: ExprKind::Name(name), .. }) if name == word);
-        words.iter().position(is).or_else(|| self.fail(span, "unknown value", format!("write `{}`", words.join("` or `"))))
+        let is =
+            |word: &&str| matches!(value, FieldValue::Expr(Expr { kind: ExprKind::Name(name), .. }) if name == word);
+        words
+            .iter()
+            .position(is)
+            .or_else(|| self.fail(span, "unknown value", format!("write `{}`", words.join("` or `"))))
     }
 }
 
 /// Whether some cell is narrower than `share` of the axis' largest magnitude.
 pub(super) fn too_fine(axis: &Axis, share: f64) -> bool {
-    let magnitude = axis.cell(0).hull(axis.cell(axis.cells() - 1)).magnitude().max(1e-20);
+    let magnitude = axis.range().magnitude().max(1e-20);
     (0..axis.cells()).any(|index| 2.0 * axis.radius(index).lo < share * magnitude)
 }

@@ -18,13 +18,17 @@ impl<'a> Checker<'a> {
         const USAGE: &str = "list conditions, as in `{ x in [3, 4], y <= 5 }`";
         let always = self.graph.number(1);
         let conditions = all(block.entries.iter().map(|entry| match &entry.kind {
-            EntryKind::Expr(expr) => self.evaluate(expr, &scope, Reads::States).and_then(|value| self.condition(&value, expr.span)),
+            EntryKind::Expr(expr) => {
+                self.evaluate(expr, &scope, Reads::States).and_then(|value| self.condition(&value, expr.span))
+            }
             EntryKind::Binding { binder, pattern, value } if binder.text == "let" => {
                 self.bind(pattern, value, &mut scope, Reads::States);
                 Some(always)
             }
             EntryKind::Broken { .. } => None,
-            EntryKind::Assignment { .. } => self.fail(entry.span, "expected a condition", "compare with `==`; `=` only defines"),
+            EntryKind::Assignment { .. } => {
+                self.fail(entry.span, "expected a condition", "compare with `==`; `=` only defines")
+            }
             _ => self.fail(entry.span, "expected a condition", USAGE),
         }));
         if block.entries.is_empty() && !block.damaged {
@@ -50,7 +54,8 @@ impl<'a> Checker<'a> {
             };
             self.check_distinct(&pattern.names);
             for (label, values) in self.rows(pattern, source).unwrap_or_default() {
-                let scope = pattern.names.iter().map(|name| name.text.as_str()).zip(values.into_iter().map(Some)).collect();
+                let scope =
+                    pattern.names.iter().map(|name| name.text.as_str()).zip(values.into_iter().map(Some)).collect();
                 let known = self.loader.diagnostics.len();
                 let obstacle = self.obstacle(format!("{} ({label})", name.text), name.span, block, scope);
                 for error in self.loader.diagnostics[known..].iter_mut().filter(|error| error.is_error()) {
@@ -66,16 +71,21 @@ impl<'a> Checker<'a> {
 
     fn obstacle(&mut self, name: String, span: Span, block: &'a Block, scope: Scope<'a>) -> Option<Region> {
         let (region, ranges) = (self.region(name, span, block, scope)?, self.ranges()?);
-        if find_interior(&region.condition, &ranges) == Interior::Found {
+        if let Interior::Found(_) = find_interior(&region.condition, &ranges) {
             return Some(region);
         }
-        let around: Vec<_> = ranges.iter().map(|range| *range + Interval::symmetric(SURROUNDINGS * range.width())).collect();
-        if find_interior(&region.condition, &around) != Interior::Found {
+        let around: Vec<_> =
+            ranges.iter().map(|range| *range + Interval::symmetric(SURROUNDINGS * range.width())).collect();
+        if !matches!(find_interior(&region.condition, &around), Interior::Found(_)) {
             let hint = "only the inside of an obstacle is forbidden; give a wall some thickness, and check that the conditions can all hold";
             return self.fail(span, format!("obstacle `{}` has no interior", region.name), hint);
         }
         let message = format!("obstacle `{}` lies outside the states' ranges", region.name);
-        self.report::<()>(Diagnostic::warning(span, message, "it forbids nothing; leaving a range is already a collision"));
+        self.report::<()>(Diagnostic::warning(
+            span,
+            message,
+            "it forbids nothing; leaving a range is already a collision",
+        ));
         Some(region)
     }
 
@@ -96,7 +106,9 @@ impl<'a> Checker<'a> {
             return Some(rows.into_iter().map(row).collect());
         }
         let list = self.evaluate(source, &Scope::new(), Reads::Constants)?;
-        let row = |(row, value): (usize, &Value)| Some((format!("row {row}"), self.destructure(pattern, value.clone(), source.span)?));
+        let row = |(row, value): (usize, &Value)| {
+            Some((format!("row {row}"), self.destructure(pattern, value.clone(), source.span)?))
+        };
         (1..).zip(list.parts()).map(row).collect()
     }
 
@@ -111,7 +123,8 @@ impl<'a> Checker<'a> {
             let (agreed, first) = *horizon.get_or_insert((steps as u32, within.span));
             self.places.horizon = first;
             if agreed != steps as u32 {
-                let error = Diagnostic::error(within.span, "goals disagree on `within`", "one horizon holds for all goals");
+                let error =
+                    Diagnostic::error(within.span, "goals disagree on `within`", "one horizon holds for all goals");
                 self.report::<()>(error.with(first, format!("{agreed} steps here")));
             }
         }
@@ -123,9 +136,17 @@ impl<'a> Checker<'a> {
         let mut starts = Vec::new();
         for item in self.items {
             let Item::Block { keyword: Name { text, span }, block } = item else { continue };
-            let Some(start) = (text == "start").then(|| self.region(text.clone(), *span, block, Scope::new())).flatten() else { continue };
+            let Some(start) =
+                (text == "start").then(|| self.region(text.clone(), *span, block, Scope::new())).flatten()
+            else {
+                continue;
+            };
             if self.ranges().is_some_and(|ranges| find_interior(&start.condition, &ranges) == Interior::Empty) {
-                self.error(*span, "no state in the ranges meets these conditions", "an empty `start` would claim nothing");
+                self.error(
+                    *span,
+                    "no state in the ranges meets these conditions",
+                    "an empty `start` would claim nothing",
+                );
             }
             starts.push(start);
         }

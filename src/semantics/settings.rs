@@ -71,15 +71,20 @@ impl<'a> Checker<'a> {
     pub(super) fn architecture(&mut self, grid: Option<&Grid>, laws: Option<&Laws>) -> Option<Architecture> {
         let mut architecture = Architecture::default();
         all(self.settings("architecture", &["hidden", "precision"]).into_iter().map(|(key, value, span)| {
-            self.places.architecture = span;
             if key == "hidden" {
                 let expr = self.field_expr(value, span)?;
                 architecture.hidden = Some(self.hidden_layers(expr, laws)?);
             } else if self.keyword(value, span, &["float32", "float64"])? == 0 {
                 architecture.precision = Precision::Float32;
                 let narrow_cells = grid?.axes.iter().any(|axis| too_fine(axis, MIN_FLOAT32_WIDTH));
-                if narrow_cells || !self.declared_inputs()?.iter().all(|input| input.limits(Precision::Float32).is_defined()) {
-                    return self.fail(span, "float32 cannot tell some cells, or an input's ends, apart", "use `float64`");
+                if narrow_cells
+                    || !self.declared_inputs()?.iter().all(|input| input.limits(Precision::Float32).is_defined())
+                {
+                    return self.fail(
+                        span,
+                        "float32 cannot tell some cells, or an input's ends, apart",
+                        "use `float64`",
+                    );
                 }
             }
             Some(())
@@ -90,13 +95,15 @@ impl<'a> Checker<'a> {
     fn hidden_layers(&mut self, expr: &'a Expr, laws: Option<&Laws>) -> Option<Vec<usize>> {
         let value = self.evaluate(expr, &Scope::new(), Reads::Constants)?;
         let widths = self.numbers(&value, expr.span)?;
-        let widths = all(widths.into_iter().map(|id| self.whole_value(id, expr.span, "a layer's width", 1, MAX_WIDTH)))?;
+        let widths =
+            all(widths.into_iter().map(|id| self.whole_value(id, expr.span, "a layer's width", 1, MAX_WIDTH)))?;
         if widths.len() > MAX_LAYERS {
             return self.fail(expr.span, "too many hidden layers", format!("a local network has at most {MAX_LAYERS}"));
         }
         let needed = laws?.forced_states().len();
         if widths.iter().any(|&width| width < needed) {
-            let hint = format!("{needed} states have gains that exclude zero, so each layer needs at least {needed} units");
+            let hint =
+                format!("{needed} states have gains that exclude zero, so each layer needs at least {needed} units");
             return self.fail(expr.span, "this network is too narrow for the controller partitions", hint);
         }
         Some(widths)
@@ -108,7 +115,9 @@ impl<'a> Checker<'a> {
             let expr = self.field_expr(value, span)?;
             match key {
                 "seed" => seed = self.whole(expr, "the seed", 0, u32::MAX as usize)? as u64,
-                "cost" => guide.cost = self.evaluate_number(expr, Reads::Inputs).map(|cost| self.graph.extract(&[cost])),
+                "cost" => {
+                    guide.cost = self.evaluate_number(expr, Reads::Inputs).map(|cost| self.graph.extract(&[cost]))
+                }
                 "data" => guide.data = self.demonstrations(expr)?,
                 _ => guide.imitate = Some(self.imitated(expr)?),
             }
@@ -121,7 +130,8 @@ impl<'a> Checker<'a> {
         let value = self.evaluate(expr, &Scope::new(), Reads::States)?;
         let controls = self.numbers(&value, expr.span)?;
         if controls.len() != self.inputs.len() {
-            let message = format!("expected a value for each of {} inputs, found {}", self.inputs.len(), value.describe());
+            let message =
+                format!("expected a value for each of {} inputs, found {}", self.inputs.len(), value.describe());
             return self.fail(expr.span, message, "give a tuple in the order of the inputs");
         }
         Some(self.graph.extract(&controls))
@@ -131,7 +141,8 @@ impl<'a> Checker<'a> {
         let names = self.states.iter().map(|declared| declared.name).chain(self.inputs.iter().map(|input| input.0));
         let columns: Vec<_> = names.map(|name| name.text.as_str()).collect();
         let rows = self.table(path, &columns, |digits| digits.parse::<f64>().ok().filter(|value| value.is_finite()))?;
-        let split = |(_, mut state): (usize, Vec<f64>)| Demonstration { control: state.split_off(self.states.len()), state };
+        let split =
+            |(_, mut state): (usize, Vec<f64>)| Demonstration { control: state.split_off(self.states.len()), state };
         Some(rows.into_iter().map(split).collect())
     }
 }

@@ -17,18 +17,25 @@ type Rows<T> = Vec<(usize, Vec<T>)>;
 
 impl Checker<'_> {
     /// Reads the file that `path` names. `parse` gets a plain decimal, such as `-1.5e3`.
-    pub(super) fn table<T>(&mut self, path: &Expr, columns: &[&str], parse: impl Fn(&str) -> Option<T>) -> Option<Rows<T>> {
+    pub(super) fn table<T>(
+        &mut self,
+        path: &Expr,
+        columns: &[&str],
+        parse: impl Fn(&str) -> Option<T>,
+    ) -> Option<Rows<T>> {
         let ExprKind::Text(name) = &path.kind else {
             return self.fail(path.span, "expected a file name", "write it in double quotes, as in `\"log.csv\"`");
         };
         let (text, _) = self.loader.read(&self.loader.resolve(name, path.span), path.span)?;
-        read(&text, columns, parse).map_or_else(|(message, hint)| self.fail(path.span, format!("{name}: {message}"), hint), Some)
+        read(&text, columns, parse)
+            .map_or_else(|(message, hint)| self.fail(path.span, format!("{name}: {message}"), hint), Some)
     }
 }
 
 /// The rows that are not blank, each with its line number.
 fn records(text: &str, separator: u8) -> impl Iterator<Item = (usize, StringRecord)> {
-    let reader = ReaderBuilder::new().has_headers(false).flexible(true).delimiter(separator).from_reader(text.as_bytes());
+    let reader =
+        ReaderBuilder::new().has_headers(false).flexible(true).delimiter(separator).from_reader(text.as_bytes());
     let (mut line, mut counted) = (1, 0);
     let numbered = reader.into_records().map_while(Result::ok).map(move |record| {
         // The reader's position lies before any empty lines that it skipped.
@@ -61,8 +68,11 @@ struct Header {
 /// The row near the top, under any separator, that names the most columns.
 fn find_header(text: &str, columns: &[&str]) -> Result<Header, Problem> {
     let wanted = format!("a header row must name the columns `{}`", columns.join("`, `"));
-    let candidates = SEPARATORS.iter().flat_map(|&separator| records(text, separator).take(MAX_PREAMBLE).map(move |row| (separator, row)));
-    let missing = |record: &StringRecord| columns.iter().filter(|column| matches(record, column, columns).is_empty()).count();
+    let candidates = SEPARATORS
+        .iter()
+        .flat_map(|&separator| records(text, separator).take(MAX_PREAMBLE).map(move |row| (separator, row)));
+    let missing =
+        |record: &StringRecord| columns.iter().filter(|column| matches(record, column, columns).is_empty()).count();
     let Some((separator, (line, record))) = candidates.min_by_key(|(_, (_, record))| missing(record)) else {
         return Err(("the file is empty".to_owned(), wanted));
     };
@@ -70,18 +80,26 @@ fn find_header(text: &str, columns: &[&str]) -> Result<Header, Problem> {
         [only] => Ok(only),
         [] => {
             let others = || record.iter().map(str::trim).filter(|cell| !columns.contains(cell));
-            let similar = closest(column, others()).or_else(|| others().find(|cell| cell.starts_with(&format!("{column} "))));
-            let hint = similar.map_or_else(|| wanted.clone(), |cell| format!("if `{cell}` is meant, rename it to `{column}`"));
+            let similar =
+                closest(column, others()).or_else(|| others().find(|cell| cell.starts_with(&format!("{column} "))));
+            let hint =
+                similar.map_or_else(|| wanted.clone(), |cell| format!("if `{cell}` is meant, rename it to `{column}`"));
             Err((format!("row {line} has no column `{column}`"), hint))
         }
         _ => Err((format!("row {line} names the column `{column}` twice"), "rename or remove one of them".to_owned())),
     };
-    Ok(Header { separator, line, width: record.len(), positions: columns.iter().map(position).collect::<Result<_, _>>()? })
+    Ok(Header {
+        separator,
+        line,
+        width: record.len(),
+        positions: columns.iter().map(position).collect::<Result<_, _>>()?,
+    })
 }
 
 /// Whether a number with a comma might be a whole one with a thousands separator.
 fn might_be_grouped(cell: &str) -> bool {
-    let grouped = |(head, tail): (&str, &str)| (1..=3).contains(&head.len()) && !head.starts_with('0') && tail.len() == 3;
+    let grouped =
+        |(head, tail): (&str, &str)| (1..=3).contains(&head.len()) && !head.starts_with('0') && tail.len() == 3;
     cell.trim_start_matches('-').split_once(',').is_some_and(grouped)
 }
 
@@ -104,7 +122,11 @@ fn read<T>(text: &str, columns: &[&str], parse: impl Fn(&str) -> Option<T>) -> R
             }
             let plain = cell.replace(',', ".");
             plain.parse::<f64>().ok().and_then(|_| parse(&plain)).ok_or_else(|| {
-                let found = if written.is_empty() { "an empty cell".to_owned() } else { format!("`{}`", written.escape_debug()) };
+                let found = if written.is_empty() {
+                    "an empty cell".to_owned()
+                } else {
+                    format!("`{}`", written.escape_debug())
+                };
                 let hint = "write a plain number such as `-1.5`, or remove the row".to_owned();
                 (format!("row {line}, column `{column}`: expected a number, found {found}"), hint)
             })
@@ -116,7 +138,9 @@ fn read<T>(text: &str, columns: &[&str], parse: impl Fn(&str) -> Option<T>) -> R
             format!("{place} may have a decimal comma or a thousands separator"),
             "save the file with one decimal mark and no thousands separators".to_owned(),
         )),
-        _ if rows.is_empty() => Err((format!("no row follows the header in row {}", header.line), "add some rows".to_owned())),
+        _ if rows.is_empty() => {
+            Err((format!("no row follows the header in row {}", header.line), "add some rows".to_owned()))
+        }
         _ => Ok(rows),
     }
 }

@@ -10,24 +10,72 @@ pub struct Name {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Item {
-    Const { name: Name, value: Expr },
-    Fn { name: Name, parameters: Vec<Name>, body: Expr },
+    Const {
+        name: Name,
+        value: Expr,
+    },
+    Fn {
+        name: Name,
+        parameters: Vec<Name>,
+        body: Expr,
+    },
     /// `path` is a file's, without its quotes.
-    UseFile { path: Name },
-    UseLibrary { path: Vec<Name> },
-    State { name: Name, range: Expr, wrapping: Option<Name> },
-    Sensor { state: Name, error: Expr },
-    Input { name: Name, domain: Domain },
-    Disturbance { name: Name, range: Expr },
-    Dynamics { keyword: Span, period: Option<Expr>, method: Option<Expr>, block: Block },
-    Partition { keyword: Span, kind: Name, block: Block },
-    Obstacle { name: Name, rows: Option<(Pattern, Expr)>, block: Block },
-    Goal { name: Name, within: Option<Expr>, block: Block },
-    Network { name: Name },
+    UseFile {
+        path: Name,
+    },
+    UseLibrary {
+        path: Vec<Name>,
+    },
+    State {
+        name: Name,
+        range: Expr,
+        wrapping: Option<Name>,
+    },
+    Sensor {
+        state: Name,
+        error: Expr,
+    },
+    Input {
+        name: Name,
+        domain: Domain,
+    },
+    Disturbance {
+        name: Name,
+        range: Expr,
+    },
+    Dynamics {
+        keyword: Span,
+        period: Option<Expr>,
+        method: Option<Expr>,
+        block: Block,
+    },
+    Partition {
+        keyword: Span,
+        kind: Name,
+        block: Block,
+    },
+    Obstacle {
+        name: Name,
+        rows: Option<(Pattern, Expr)>,
+        block: Block,
+    },
+    Goal {
+        name: Name,
+        within: Option<Expr>,
+        block: Block,
+    },
+    Network {
+        name: Name,
+    },
     /// `start`, `fallback` and the other items that are a keyword and a block.
-    Block { keyword: Name, block: Block },
+    Block {
+        keyword: Name,
+        block: Block,
+    },
     /// Text that did not parse, with its first words, so that one mistake gives one error.
-    Broken { words: Vec<String> },
+    Broken {
+        words: Vec<String>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -53,13 +101,25 @@ pub struct Entry {
 #[derive(Clone, Debug, PartialEq)]
 pub enum EntryKind {
     /// `let a = ...`, `next x = ...` or `der x = ...`.
-    Binding { binder: Name, pattern: Pattern, value: Expr },
-    Assignment { pattern: Pattern, value: Expr },
+    Binding {
+        binder: Name,
+        pattern: Pattern,
+        value: Expr,
+    },
+    Assignment {
+        pattern: Pattern,
+        value: Expr,
+    },
     /// `hidden: ...` or `gain u.x: ...`; the key has one to three names.
-    Field { key: Vec<Name>, value: FieldValue },
+    Field {
+        key: Vec<Name>,
+        value: FieldValue,
+    },
     Expr(Expr),
     /// Text that did not parse, with the names before its `=`.
-    Broken { words: Vec<String> },
+    Broken {
+        words: Vec<String>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]

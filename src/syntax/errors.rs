@@ -51,8 +51,24 @@ const EXPECTED: &[(Rule, &str, &str)] = &[
 ];
 
 const ITEMS: [&str; 18] = [
-    "const", "fn", "use", "state", "sensor", "input", "disturbance", "dynamics", "partition", "obstacle", "goal",
-    "start", "fallback", "architecture", "training", "network", "policy", "lyapunov",
+    "const",
+    "fn",
+    "use",
+    "state",
+    "sensor",
+    "input",
+    "disturbance",
+    "dynamics",
+    "partition",
+    "obstacle",
+    "goal",
+    "start",
+    "fallback",
+    "architecture",
+    "training",
+    "network",
+    "policy",
+    "lyapunov",
 ];
 
 pub(super) fn nesting(span: Span) -> Diagnostic {

@@ -58,7 +58,9 @@ impl Builder<'_> {
             _ => {
                 let mut parts = Parts::of(pair);
                 let call = parts.take(Rule::name).zip(parts.take(Rule::group));
-                call.map_or(ExprKind::Broken, |(name, arguments)| ExprKind::Call(self.name(&name), self.elements(arguments)))
+                call.map_or(ExprKind::Broken, |(name, arguments)| {
+                    ExprKind::Call(self.name(&name), self.elements(arguments))
+                })
             }
         };
         Expr { kind, span }
@@ -100,7 +102,8 @@ impl Builder<'_> {
         let mut operand = self.expr(token);
         while let Some(index) = tokens.next_if(|token| token.as_rule() == Rule::index) {
             depth = Some(depth + 1).filter(|&depth| depth <= MAX_NESTING)?;
-            let (span, position) = (operand.span.to(self.span(&index)), index.as_str()[1..].parse().unwrap_or(usize::MAX));
+            let (span, position) =
+                (operand.span.to(self.span(&index)), index.as_str()[1..].parse().unwrap_or(usize::MAX));
             operand = Expr { kind: ExprKind::Index(Box::new(operand), position), span };
         }
         Some(operand)

@@ -59,14 +59,22 @@ impl Builder<'_> {
         let (range, value) = (self.take_expr(parts, Rule::range), self.take_expr(parts, Rule::expr));
         Some(match rule {
             Rule::const_item => Item::Const { name: name?, value: value? },
-            Rule::fn_item => Item::Fn { name: name?, parameters: self.names_in(parts.take(Rule::names)?), body: value? },
+            Rule::fn_item => {
+                Item::Fn { name: name?, parameters: self.names_in(parts.take(Rule::names)?), body: value? }
+            }
             Rule::use_item => match self.take_name(parts, Rule::string) {
-                Some(Name { text, span }) => Item::UseFile { path: Name { text: text.trim_matches('"').to_owned(), span } },
+                Some(Name { text, span }) => {
+                    Item::UseFile { path: Name { text: text.trim_matches('"').to_owned(), span } }
+                }
                 None => Item::UseLibrary { path: self.names_in(parts.take(Rule::path)?) },
             },
-            Rule::state_item => Item::State { name: name?, range: range?, wrapping: self.take_name(parts, Rule::wrapping) },
+            Rule::state_item => {
+                Item::State { name: name?, range: range?, wrapping: self.take_name(parts, Rule::wrapping) }
+            }
             Rule::sensor_item => Item::Sensor { state: name?, error: value? },
-            Rule::input_item => Item::Input { name: name?, domain: range.map(Domain::Range).or(block.map(Domain::Values))? },
+            Rule::input_item => {
+                Item::Input { name: name?, domain: range.map(Domain::Range).or(block.map(Domain::Values))? }
+            }
             Rule::disturbance_item => Item::Disturbance { name: name?, range: range? },
             Rule::dynamics_item => Item::Dynamics {
                 keyword: self.take_name(parts, Rule::dynamics)?.span,
@@ -79,7 +87,8 @@ impl Builder<'_> {
             }
             Rule::obstacle_item => {
                 let rows = parts.take(Rule::rows).map(Parts::of);
-                let rows = rows.and_then(|mut rows| self.take_pattern(&mut rows).zip(self.take_expr(&mut rows, Rule::expr)));
+                let rows =
+                    rows.and_then(|mut rows| self.take_pattern(&mut rows).zip(self.take_expr(&mut rows, Rule::expr)));
                 Item::Obstacle { name: name?, rows, block: block? }
             }
             Rule::goal_item => Item::Goal { name: name?, within: self.take_clause(parts, Rule::within), block: block? },
@@ -97,7 +106,11 @@ impl Builder<'_> {
         let unclosed = pair.clone().into_inner().any(|pair| pair.as_rule() == Rule::unclosed);
         if unclosed {
             let opening = Span { end: span.start + 1, ..span };
-            self.diagnostics.push(Diagnostic::error(opening, "this block is never closed", "add `}` after its last entry"));
+            self.diagnostics.push(Diagnostic::error(
+                opening,
+                "this block is never closed",
+                "add `}` after its last entry",
+            ));
         }
         let entries: Vec<_> = pair.into_inner().filter_map(|pair| self.entry(pair)).collect();
         let damaged = unclosed || entries.iter().any(|entry| matches!(entry.kind, EntryKind::Broken { .. }));
@@ -133,8 +146,13 @@ impl Builder<'_> {
         if let Some(cuts) = parts.take(Rule::cuts) {
             return self.take_expr(&mut Parts::of(cuts), Rule::list).map(FieldValue::Cuts);
         }
-        let Some(around) = parts.take(Rule::around) else { return self.take_expr(parts, Rule::expr).map(FieldValue::Expr) };
+        let Some(around) = parts.take(Rule::around) else {
+            return self.take_expr(parts, Rule::expr).map(FieldValue::Expr);
+        };
         let around = &mut Parts::of(around);
-        Some(FieldValue::Around { centres: self.take_expr(around, Rule::list)?, radius: self.take_expr(around, Rule::expr)? })
+        Some(FieldValue::Around {
+            centres: self.take_expr(around, Rule::list)?,
+            radius: self.take_expr(around, Rule::expr)?,
+        })
     }
 }

@@ -1,0 +1,183 @@
+//! The command line: arguments in, text and an exit status out.
+
+mod progress;
+mod report;
+mod watch;
+
+use std::io::{IsTerminal, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser, Subcommand};
+use progress::Bar;
+use rav::{Cache, Compiler, Diagnostics, Error, Options, Pass};
+
+const MAX_THREADS: i64 = 1024;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Exit {
+    Proven = 0,
+    Unproven = 1,
+    BadInput = 2,
+}
+
+/// Compiles a .rav spec to a neural-network controller that is proven safe.
+#[derive(Parser)]
+#[command(
+    name = "rav",
+    version,
+    after_help = "Exit status: 0 every claim is proven, 1 a claim is unproven, 2 bad input."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Report a spec's errors and warnings, without building it
+    Check { spec: PathBuf },
+    /// Prove all that a spec claims, and write its controller
+    Build(BuildArgs),
+    /// Empty the cache
+    Clean(CacheArgs),
+}
+
+#[derive(Args)]
+struct CacheArgs {
+    /// Where results are kept between builds [default: rav in your cache folder]
+    #[arg(long, value_name = "DIR", env = "RAV_CACHE_DIR")]
+    cache_dir: Option<PathBuf>,
+}
+
+impl CacheArgs {
+    fn cache(&self) -> Option<Cache> {
+        self.cache_dir.as_ref().map(Cache::at).or_else(Cache::for_user)
+    }
+}
+
+#[derive(Args)]
+struct BuildArgs {
+    spec: PathBuf,
+    /// The folder for the output
+    #[arg(long, value_name = "DIR", default_value = "out")]
+    out: PathBuf,
+    /// Print the result as one JSON object
+    #[arg(long)]
+    json: bool,
+    /// How many threads to use [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=MAX_THREADS))]
+    threads: Option<u16>,
+    /// Neither read nor write the cache
+    #[arg(long)]
+    no_cache: bool,
+    #[command(flatten)]
+    cache: CacheArgs,
+    /// Stop after this pass; before `compose`, no file is written
+    #[arg(long, value_name = "PASS", value_parser = pass_parser(), default_value = "prove")]
+    until: Pass,
+    /// Print this pass's IR
+    #[arg(long, value_name = "PASS", value_parser = pass_parser())]
+    emit: Option<Pass>,
+    /// Build again whenever a file of the spec changes
+    #[arg(long)]
+    watch: bool,
+}
+
+fn pass_parser() -> impl TypedValueParser<Value = Pass> {
+    PossibleValuesParser::new(Pass::ALL.map(Pass::name))
+        .try_map(|name| Pass::ALL.into_iter().find(|pass| pass.name() == name).ok_or("unknown pass"))
+}
+
+/// A closed pipe is the reader's choice, not a failure.
+fn print(text: &str) {
+    std::io::stdout().write_all(text.as_bytes()).ok();
+}
+
+fn note(text: &str) {
+    std::io::stderr().write_all(text.as_bytes()).ok();
+}
+
+fn show(diagnostics: &Diagnostics) {
+    note(&diagnostics.render(std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none()));
+}
+
+fn refuse(message: impl std::fmt::Display) -> Exit {
+    note(&format!("error: {message}\n"));
+    Exit::BadInput
+}
+
+pub fn run() -> ExitCode {
+    let exit = match Cli::parse().command {
+        Command::Check { spec } => {
+            Compiler::new(Options { threads: 1, ..Options::default() }).map_or_else(refuse, |mut compiler| {
+                let diagnostics = compiler.check(spec);
+                show(&diagnostics);
+                if diagnostics.has_errors() { Exit::BadInput } else { Exit::Proven }
+            })
+        }
+        Command::Build(args) => Builder::new(args).map_or_else(|exit| exit, Builder::run),
+        Command::Clean(args) => args.cache().map_or(Exit::Proven, |cache| match cache.clear() {
+            Ok(bytes) => {
+                print(&format!("removed {} from {}\n", indicatif::HumanBytes(bytes), cache.folder().display()));
+                Exit::Proven
+            }
+            Err(error) => refuse(format!("cannot empty {}: {error}", cache.folder().display())),
+        }),
+    };
+    ExitCode::from(exit as u8)
+}
+
+struct Builder {
+    args: BuildArgs,
+    compiler: Compiler,
+    bar: Arc<Bar>,
+}
+
+impl Builder {
+    fn new(args: BuildArgs) -> Result<Self, Exit> {
+        if let Some(pass) = args.emit.filter(|&pass| pass > args.until) {
+            return Err(refuse(format!("`--emit {pass}` needs a pass that `--until {}` leaves out", args.until)));
+        }
+        let (bar, cache) = (Arc::new(Bar::default()), args.cache.cache().filter(|_| !args.no_cache));
+        let progress = std::io::stderr().is_terminal().then(|| bar.clone() as _);
+        let compiler =
+            Compiler::new(Options { threads: args.threads.map_or(0, usize::from), cache, progress }).map_err(refuse)?;
+        Ok(Self { args, compiler, bar })
+    }
+
+    fn run(mut self) -> Exit {
+        let exit = if self.args.watch { watch::watch(&mut self) } else { self.build().unwrap_or(Exit::Unproven) };
+        // The process is about to end, and freeing every table first would only delay that.
+        std::mem::forget(self);
+        exit
+    }
+
+    /// One build, reported. `None` if it was cancelled.
+    fn build(&mut self) -> Option<Exit> {
+        let result = self.compiler.build_until(&self.args.spec, self.args.until);
+        self.bar.hide();
+        let build = match result {
+            Ok(build) => build,
+            Err(Error::Cancelled) => return None,
+            Err(Error::Spec(diagnostics)) => {
+                show(&diagnostics);
+                return Some(Exit::BadInput);
+            }
+            Err(other) => return Some(refuse(other)),
+        };
+        show(&build.diagnostics);
+        if let Err(error) = build.write(&self.args.out) {
+            return Some(refuse(error));
+        }
+        let ir = self.args.emit.and_then(|pass| build.emit(pass));
+        match ir {
+            _ if self.args.json => print(&report::json(&build, ir)),
+            Some(ir) => print(&ir),
+            None => print(&report::text(&build, &self.args.out)),
+        }
+        Some(if build.diagnostics.has_errors() { Exit::Unproven } else { Exit::Proven })
+    }
+}

@@ -1,0 +1,70 @@
+//! A build's result, for people and for programs.
+
+use std::path::Path;
+
+use indicatif::{HumanBytes, HumanCount};
+use rav::{Build, Pass, Summary, Verdict};
+
+/// One line: the summary, what each pass did, and what changed.
+pub fn json(build: &Build, ir: Option<String>) -> String {
+    let mut object = serde_json::json!(build.summary);
+    object["passes"] = serde_json::json!(build.passes);
+    if let Some(change) = build.change {
+        object["change"] = serde_json::json!(change);
+    }
+    if let Some(ir) = ir {
+        object["ir"] = ir.into();
+    }
+    format!("{object}\n")
+}
+
+pub fn text(build: &Build, out: &Path) -> String {
+    let Summary { verdict, until, cells, reaching_share, max_steps, networks, .. } = &build.summary;
+    let count = |cells: usize| HumanCount(cells as u64).to_string();
+    let mut lines = vec![format!("{:<13} {:>8} {:>11} {:>11}", "pass", "seconds", "computed", "reused")];
+    lines.extend(build.passes.iter().map(|pass| {
+        format!("{:<13} {:>8.3} {:>11} {:>11}", pass.name, pass.seconds, count(pass.computed), count(pass.reused))
+    }));
+    lines.push(String::new());
+    let mut add = |label: &str, text: String| lines.push(format!("{label:<9} {text}"));
+    let safe = if *until >= Pass::SafeFixpoint { format!(", {} safe", count(cells.safe)) } else { String::new() };
+    add(
+        "cells",
+        format!("{} in all: {} obstacle, {} goal{safe}", count(cells.total), count(cells.obstacle), count(cells.goal)),
+    );
+    if cells.goal > 0 && *until >= Pass::Assign {
+        let percent = (1000.0 * reaching_share).floor() / 10.0;
+        add(
+            "reaching",
+            format!("{} cells, {percent}% of the safe volume, within {max_steps} steps", count(cells.reaching)),
+        );
+    }
+    if let Some(change) = build.change {
+        add("change", format!("{} cells gained a guarantee and {} lost one", count(change.gained), count(change.lost)));
+    }
+    if let Some(networks) = networks {
+        add(
+            "networks",
+            format!(
+                "{} with hidden layers {:?}; {} cells repaired",
+                count(networks.count),
+                networks.hidden,
+                count(networks.repaired)
+            ),
+        );
+        let (mean, most) = (100.0 * networks.mean_projection, 100.0 * networks.max_projection);
+        add("projected", format!("by {mean:.1}% of a partition's reach on average, and {most:.1}% at most"));
+        let path = out.join("controller.onnx");
+        add(
+            "wrote",
+            format!("{} ({})", path.display(), HumanBytes(path.metadata().map_or(0, |metadata| metadata.len()))),
+        );
+    }
+    let verdict = match verdict {
+        Verdict::Proven => "proven".to_owned(),
+        Verdict::Unproven if build.diagnostics.has_errors() => "unproven".to_owned(),
+        Verdict::Unproven => format!("nothing failed up to {until}"),
+    };
+    add("verdict", verdict);
+    lines.join("\n") + "\n"
+}

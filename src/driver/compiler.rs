@@ -1,0 +1,132 @@
+//! The library's entry point.
+
+use std::panic::AssertUnwindSafe;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use rustc_hash::FxHashSet;
+
+use super::build::{self, Build, Record};
+use super::database::{self, Database, Db};
+use super::queries::Problem;
+use super::session::{Cancelled, Session, lock};
+use super::{Cache, Canceller, Diagnostics, Error, Progress};
+use crate::digest::Digest;
+use crate::passes::Pass;
+use crate::semantics::Checked;
+
+/// How a [`Compiler`] works. None of this changes what it produces.
+#[derive(Clone, Default)]
+pub struct Options {
+    /// Zero for one on each core.
+    pub threads: usize,
+    /// Where results are kept for other processes. Without one, the compiler writes nothing by itself.
+    pub cache: Option<Cache>,
+    pub progress: Option<Arc<dyn Progress>>,
+}
+
+/// Checks and builds specs, and reuses what the last build and the cache hold.
+pub struct Compiler {
+    db: Database,
+    pool: rayon::ThreadPool,
+    /// The paths whose text comes from [`Self::set_text`].
+    unsaved: FxHashSet<PathBuf>,
+    problem: Option<Problem>,
+    files_read: Vec<PathBuf>,
+    /// The statuses of the last whole build, with the key of its spec's path and grid.
+    previous: Option<(Digest, Record)>,
+}
+
+impl Compiler {
+    pub fn new(Options { threads, cache, progress }: Options) -> Result<Self, Error> {
+        // The checker walks nested expressions, and unoptimised builds have large frames.
+        const STACK_BYTES: usize = 32 << 20;
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
+        Ok(Self {
+            db: Database::new(Session::new(cache, progress)),
+            pool: pool.map_err(|error| Error::Threads(error.to_string()))?,
+            unsaved: FxHashSet::default(),
+            problem: None,
+            files_read: Vec::new(),
+            previous: None,
+        })
+    }
+
+    /// Makes `text` the contents of `path` from now on, whatever the disk holds.
+    pub fn set_text(&mut self, path: impl AsRef<Path>, text: &str) {
+        self.unsaved.insert(path.as_ref().to_owned());
+        self.db.set_contents(path.as_ref(), Ok(text.as_bytes().into()));
+    }
+
+    pub fn canceller(&self) -> Canceller {
+        self.db.session.canceller.clone()
+    }
+
+    /// Every file that the last check or build read, or tried to.
+    pub fn files_read(&self) -> &[PathBuf] {
+        &self.files_read
+    }
+
+    fn load(&mut self, path: &Path) -> Arc<Checked> {
+        for known in self.db.known_paths().iter().filter(|known| !self.unsaved.contains(*known)) {
+            self.db.set_contents(known, database::read(known));
+        }
+        let db = self.db.clone();
+        let (checked, files_read) = self.pool.install(move || database::checked(&db, db.file(path)).clone());
+        self.files_read = files_read;
+        checked
+    }
+
+    /// The spec's errors and warnings. It runs no pass.
+    pub fn check(&mut self, path: impl AsRef<Path>) -> Diagnostics {
+        let checked = self.load(path.as_ref());
+        Diagnostics { list: checked.diagnostics.clone(), sources: checked.sources.clone() }
+    }
+
+    /// Runs every pass.
+    pub fn build(&mut self, path: impl AsRef<Path>) -> Result<Build, Error> {
+        self.build_until(path, Pass::Prove)
+    }
+
+    /// Runs the passes up to and including `last`.
+    pub fn build_until(&mut self, path: impl AsRef<Path>, last: Pass) -> Result<Build, Error> {
+        let checked = self.load(path.as_ref());
+        let mut diagnostics = Diagnostics { list: checked.diagnostics.clone(), sources: checked.sources.clone() };
+        let Some(spec) = &checked.spec else { return Err(Error::Spec(diagnostics)) };
+        let problem = *self.problem.insert(Problem::update(self.problem, &mut self.db, spec));
+        let (db, session) = (self.db.clone(), self.db.session.clone());
+        *lock(&session.tallies) = Default::default();
+        let result = std::panic::catch_unwind(AssertUnwindSafe(|| {
+            self.pool.install(move || build::run(&db, problem, spec, last))
+        }));
+        let was_cancelled = result.is_err() && session.canceller.0.swap(false, Ordering::Relaxed);
+        let mut build = match result {
+            Ok(Ok(build)) => build,
+            Ok(Err(failure)) => {
+                diagnostics.list.push(build::describe(&failure, spec));
+                return Err(Error::Spec(diagnostics));
+            }
+            // A thread that waited for a cancelled one unwinds with salsa's own payload.
+            Err(payload) if was_cancelled && (payload.is::<Cancelled>() || payload.is::<salsa::Cancelled>()) => {
+                return Err(Error::Cancelled);
+            }
+            Err(payload) => std::panic::resume_unwind(payload),
+        };
+        diagnostics.list.append(&mut build.diagnostics.list);
+        build.diagnostics = diagnostics;
+        if let Some(record) = build.record().filter(|_| last == Pass::Prove) {
+            let key = Digest::of(&("statuses", std::path::absolute(path).ok(), &spec.plant.grid, build.layout()));
+            let stored = || session.cache.as_ref()?.get(&key.to_string());
+            let previous =
+                self.previous.take().filter(|previous| previous.0 == key).map(|previous| previous.1).or_else(stored);
+            build.change = previous.as_ref().map(|previous| record.change_from(previous));
+            if let Some(cache) = session.cache.as_ref().filter(|_| previous.as_ref() != Some(&record)) {
+                cache.put(&key.to_string(), &record);
+            }
+            self.previous = Some((key, record));
+        }
+        session.cache.iter().for_each(Cache::trim);
+        Ok(build)
+    }
+}

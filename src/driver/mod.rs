@@ -1,0 +1,18 @@
+//! The salsa database and the disk cache: the only place that knows what is reused.
+
+mod build;
+mod cache;
+mod compiler;
+mod database;
+mod error;
+mod output;
+mod queries;
+mod session;
+mod shelf;
+mod training;
+
+pub use build::{Build, Change};
+pub use cache::Cache;
+pub use compiler::{Compiler, Options};
+pub use error::{Diagnostics, Error};
+pub use session::{Canceller, PassReport, Progress};

@@ -1,0 +1,188 @@
+//! The queries from `reach` to `assign`. Each reads only the parts of the problem that it needs, and
+//! one whose result is unchanged stops an edit from going further.
+
+use std::sync::Arc;
+
+use salsa::Setter;
+
+use super::database::{Database, Db};
+use crate::digest::Digest;
+use crate::model::{Architecture, Function, Guide, Plant, Region, Spec};
+use crate::passes::Pass;
+use crate::passes::assign::{self, Arena, Assignment};
+use crate::passes::cells::{CellSet, Layout};
+use crate::passes::classify::Terrain;
+use crate::passes::fixpoint;
+use crate::passes::project::TooNarrow;
+use crate::passes::prove::{Claim, Start};
+use crate::passes::reach::{Moves, Reach, TooLarge};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Failure {
+    TooLarge(TooLarge),
+    TooNarrow(TooNarrow),
+}
+
+impl From<TooLarge> for Failure {
+    fn from(failure: TooLarge) -> Self {
+        Self::TooLarge(failure)
+    }
+}
+
+impl From<&Failure> for Failure {
+    fn from(failure: &Failure) -> Self {
+        failure.clone()
+    }
+}
+
+pub(super) type Outcome<T> = Result<T, Failure>;
+
+/// A value that is compared by a digest of itself, or of all that it was computed from.
+#[derive(Debug)]
+pub(super) struct Keyed<T> {
+    pub key: Digest,
+    pub value: Arc<T>,
+}
+
+impl<T> Keyed<T> {
+    pub fn new(key: Digest, value: T) -> Self {
+        Self { key, value: Arc::new(value) }
+    }
+}
+
+impl<T: std::hash::Hash> Keyed<T> {
+    pub fn by_content(value: Arc<T>) -> Self {
+        Self { key: Digest::of(&value), value }
+    }
+}
+
+impl<T> PartialEq for Keyed<T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.key == other.key
+    }
+}
+
+impl<T> std::ops::Deref for Keyed<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.value
+    }
+}
+
+/// A spec without its names, places and order.
+#[salsa::input]
+pub(super) struct Problem {
+    pub plant: Keyed<Plant>,
+    obstacles: Vec<Arc<Function>>,
+    goals: Vec<Arc<Function>>,
+    starts: Vec<Arc<Function>>,
+    pub horizon: u32,
+    pub guide: Keyed<Guide>,
+    pub architecture: Architecture,
+    pub seed: u64,
+}
+
+fn shapes(regions: &[Region]) -> Vec<Arc<Function>> {
+    let mut shapes: Vec<_> = regions.iter().map(|region| region.condition.clone()).collect();
+    shapes.sort_by_key(|shape| shape.graph.fingerprint(shape.outputs[0]));
+    shapes
+}
+
+impl Problem {
+    /// Makes `previous`, or a new problem, that of `spec`. Only the fields that differ are set.
+    pub fn update(previous: Option<Self>, db: &mut Database, spec: &Spec) -> Self {
+        let (plant, guide) = (Keyed::by_content(spec.plant.clone()), Keyed::by_content(spec.training.guide.clone()));
+        let (obstacles, goals, starts) = (shapes(&spec.obstacles), shapes(&spec.goals), shapes(&spec.starts));
+        let (horizon, architecture, seed) =
+            (spec.horizon.unwrap_or(Claim::UNBOUNDED), spec.architecture.clone(), spec.training.seed);
+        let Some(problem) = previous else {
+            return Self::new(db, plant, obstacles, goals, starts, horizon, guide, architecture, seed);
+        };
+        macro_rules! set_if_changed {
+            ($($field:ident: $setter:ident),*) => {$(
+                if $field != *problem.$field(db) {
+                    problem.$setter(db).to($field);
+                }
+            )*};
+        }
+        set_if_changed!(plant: set_plant, obstacles: set_obstacles, goals: set_goals, starts: set_starts);
+        set_if_changed!(horizon: set_horizon, guide: set_guide, architecture: set_architecture, seed: set_seed);
+        problem
+    }
+}
+
+/// The successors of `plant`, from the cache if it holds them.
+pub(super) fn reach_of(db: &dyn Db, plant: &Keyed<Plant>, on_computing: impl FnOnce()) -> Outcome<Keyed<Reach>> {
+    let key = Digest::of(&("reach", plant.key));
+    let value =
+        db.session().cached(key, || crate::passes::reach::reach(plant, db.session()).inspect(|_| on_computing()))?;
+    Ok(Keyed::new(key, value))
+}
+
+#[salsa::tracked]
+pub(super) fn reach(db: &dyn Db, problem: Problem) -> Outcome<Keyed<Reach>> {
+    let plant = problem.plant(db);
+    reach_of(db, plant, || db.session().count(Pass::Reach, plant.grid.cells()))
+}
+
+#[salsa::tracked(no_eq)]
+pub(super) fn moves(db: &dyn Db, problem: Problem) -> Outcome<Moves> {
+    Ok(Moves::new(reach(db, problem).as_ref()?)?)
+}
+
+fn layout(db: &dyn Db, problem: Problem) -> Outcome<&Layout> {
+    Ok(&reach(db, problem).as_ref()?.layout)
+}
+
+#[salsa::tracked]
+pub(super) fn terrain(db: &dyn Db, problem: Problem) -> Outcome<Keyed<Terrain>> {
+    let terrain = Terrain::new(&problem.plant(db).grid, layout(db, problem)?, problem.obstacles(db), problem.goals(db));
+    Ok(Keyed::by_content(Arc::new(terrain)))
+}
+
+#[salsa::tracked(returns(copy))]
+pub(super) fn has_goal(db: &dyn Db, problem: Problem) -> bool {
+    !problem.goals(db).is_empty()
+}
+
+#[salsa::tracked]
+pub(super) fn start(db: &dyn Db, problem: Problem) -> Outcome<Keyed<Start>> {
+    Ok(Keyed::by_content(Arc::new(Start::new(&problem.plant(db).grid, layout(db, problem)?, problem.starts(db)))))
+}
+
+#[salsa::tracked]
+pub(super) fn safe(db: &dyn Db, problem: Problem) -> Outcome<Keyed<CellSet>> {
+    let (reach, terrain, session) = (reach(db, problem).as_ref()?, terrain(db, problem).as_ref()?, db.session());
+    let safe = session.cached(Digest::of(&("safe", reach.key, terrain.key)), || {
+        session.count(Pass::SafeFixpoint, reach.layout.cells());
+        Outcome::Ok(fixpoint::safe_fixpoint(moves(db, problem).as_ref()?, terrain, session))
+    })?;
+    Ok(Keyed::by_content(Arc::new(safe)))
+}
+
+pub(super) fn arena(db: &dyn Db, problem: Problem) -> Outcome<Arena<'_>> {
+    Ok(Arena {
+        plant: &problem.plant(db).value,
+        reach: reach(db, problem).as_ref()?,
+        moves: moves(db, problem).as_ref()?,
+        terrain: terrain(db, problem).as_ref()?,
+        safe: safe(db, problem).as_ref()?,
+        guide: problem.guide(db),
+    })
+}
+
+#[salsa::tracked]
+pub(super) fn assignment(db: &dyn Db, problem: Problem) -> Outcome<Keyed<Assignment>> {
+    let (terrain, safe, guide, session) =
+        (terrain(db, problem).as_ref()?, safe(db, problem).as_ref()?, problem.guide(db), db.session());
+    // Only a guide can trade steps for something else, so without one the horizon plays no part.
+    let horizon = if **guide == Guide::default() { Claim::UNBOUNDED } else { *problem.horizon(db) };
+    let key =
+        Digest::of(&("assign", problem.plant(db).key, &terrain.goal, terrain.has_goal, safe.key, guide.key, horizon));
+    let assignment = session.cached(key, || {
+        session.count(Pass::Assign, safe.count() - terrain.goal.count());
+        Outcome::Ok(assign::assign(arena(db, problem)?, horizon, session)?)
+    })?;
+    Ok(Keyed::new(key, assignment))
+}

@@ -1,0 +1,112 @@
+//! What the queries share beside salsa: progress, cancellation, the tally of work, and the caches.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::Cache;
+use super::shelf::Shelf;
+use crate::digest::Digest;
+use crate::passes::project::LocalNetwork;
+use crate::passes::train::TileLessons;
+use crate::passes::{Monitor, Pass};
+
+/// Follows a build. Its methods are called from the worker threads.
+pub trait Progress: Send + Sync {
+    fn start_pass(&self, pass: Pass);
+    /// A stretch of `total` units of work starts. A pass may have several, or none.
+    fn expect(&self, total: usize);
+    fn advance(&self, done: usize);
+}
+
+/// Stops the running build of a compiler from another thread, or else its next one.
+#[derive(Clone, Debug, Default)]
+pub struct Canceller(pub(super) Arc<AtomicBool>);
+
+impl Canceller {
+    pub fn cancel(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+}
+
+/// What a cancelled build unwinds with.
+pub(super) struct Cancelled;
+
+/// What one pass did in one build. The counts are of cells.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct PassReport {
+    pub name: Pass,
+    pub seconds: f64,
+    pub computed: usize,
+    pub reused: usize,
+}
+
+/// A poisoned lock only means that a build was cancelled; the data is whole between calls.
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Tally {
+    pub seconds: f64,
+    pub computed: usize,
+}
+
+pub(super) struct Session {
+    pub cache: Option<Cache>,
+    pub progress: Option<Arc<dyn Progress>>,
+    pub canceller: Canceller,
+    pub tallies: Mutex<[Tally; Pass::ALL.len()]>,
+    pub lessons: Mutex<Shelf<TileLessons>>,
+    pub networks: Mutex<Shelf<LocalNetwork>>,
+}
+
+impl Session {
+    pub fn new(cache: Option<Cache>, progress: Option<Arc<dyn Progress>>) -> Self {
+        let (lessons, networks) = (Mutex::new(Shelf::new(cache.clone())), Mutex::new(Shelf::new(cache.clone())));
+        Self { cache, progress, canceller: Canceller::default(), tallies: Mutex::default(), lessons, networks }
+    }
+
+    /// Runs `work` as a part of `pass`.
+    pub fn run<T>(&self, pass: Pass, work: impl FnOnce() -> T) -> T {
+        self.progress.iter().for_each(|progress| progress.start_pass(pass));
+        self.advance(0);
+        let (start, result) = (Instant::now(), work());
+        lock(&self.tallies)[pass as usize].seconds += start.elapsed().as_secs_f64();
+        result
+    }
+
+    pub fn count(&self, pass: Pass, cells: usize) {
+        lock(&self.tallies)[pass as usize].computed += cells;
+    }
+
+    pub fn computed(&self, pass: Pass) -> usize {
+        lock(&self.tallies)[pass as usize].computed
+    }
+
+    /// The value that the disk cache holds under `key`, or else that of `compute`, which it then holds.
+    pub fn cached<T: Serialize + DeserializeOwned, E>(
+        &self,
+        key: Digest,
+        compute: impl FnOnce() -> Result<T, E>,
+    ) -> Result<T, E> {
+        let Some(cache) = &self.cache else { return compute() };
+        cache.get(&key.to_string()).map_or_else(|| compute().inspect(|value| cache.put(&key.to_string(), value)), Ok)
+    }
+}
+
+impl Monitor for Session {
+    fn expect(&self, total: usize) {
+        self.progress.iter().for_each(|progress| progress.expect(total));
+    }
+
+    fn advance(&self, done: usize) {
+        if self.canceller.0.load(Ordering::Relaxed) {
+            std::panic::resume_unwind(Box::new(Cancelled));
+        }
+        self.progress.iter().filter(|_| done > 0).for_each(|progress| progress.advance(done));
+    }
+}

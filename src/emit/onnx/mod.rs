@@ -1,0 +1,201 @@
+//! `controller.onnx`: one search for the cell, then that cell's network alone.
+
+mod builder;
+mod formula;
+mod proto;
+
+use builder::{Builder, Value};
+use proto::Element;
+
+use super::controller::{Controller, Lookup};
+use crate::passes::compose::NONE;
+use crate::passes::prove::Status;
+
+/// The file's `model_version`.
+const VERSION: i64 = 1;
+
+impl Controller {
+    /// The contents of `controller.onnx`.
+    pub fn to_onnx(&self) -> Vec<u8> {
+        let mut builder = Builder::new("controller", self.precision());
+        let onnx = &mut builder;
+        let state = onnx.input("state", &self.plant.states.iter().map(|state| state.name.as_str()).collect::<Vec<_>>());
+        let state = self.reduce(onnx, state);
+        let (inside, safe_state) = self.confine(onnx, state);
+        let pieces = self.search(onnx, safe_state);
+        let cell = self.add_up(onnx, pieces, |lookup| &lookup.cells);
+        let status = self.status(onnx, pieces, cell, inside);
+
+        let (local, fallback) = (self.local_network(onnx, safe_state, pieces, cell), self.fallback(onnx, state));
+        let (none, arrived) =
+            (onnx.integers(&[], [Status::Uncertified as i64]), onnx.integers(&[], [Status::InGoal as i64]));
+        let tests = [onnx.op("Greater", &[status, none]), onnx.op("Less", &[status, arrived])];
+        let steers = onnx.op("And", &tests);
+        let steers = onnx.unsqueeze(steers, 1);
+        let control = onnx.op("Where", &[steers, local, fallback]);
+        let lo = onnx.reals(&[self.limits.len()], self.limits.iter().map(|limits| limits.lo));
+        let hi = onnx.reals(&[self.limits.len()], self.limits.iter().map(|limits| limits.hi));
+        let control = onnx.clamp(control, lo, hi);
+
+        let inputs: Vec<_> = self.plant.inputs.iter().map(|input| input.name.as_str()).collect();
+        onnx.output("control", control, onnx.real, Some(&inputs));
+        onnx.output("status", status, Element::Int64, None);
+        builder.finish(VERSION)
+    }
+
+    fn per_axis(&self, onnx: &mut Builder, value: impl Fn(&Lookup) -> f64) -> Value {
+        onnx.reals(&[self.lookups.len()], self.lookups.iter().map(value))
+    }
+
+    fn is_between(&self, onnx: &mut Builder, state: Value) -> (Value, [Value; 2]) {
+        let ends = [self.per_axis(onnx, |lookup| lookup.starts[0]), self.per_axis(onnx, |lookup| lookup.end)];
+        let tests = [onnx.op("GreaterOrEqual", &[state, ends[0]]), onnx.op("LessOrEqual", &[state, ends[1]])];
+        (onnx.op("And", &tests), ends)
+    }
+
+    /// Brings finite periodic states into their range. Those inside it stay as they are.
+    fn reduce(&self, onnx: &mut Builder, state: Value) -> Value {
+        if self.lookups.iter().all(|lookup| lookup.period == 0.0) {
+            return state;
+        }
+        let (inside, [lo, hi]) = self.is_between(onnx, state);
+        let period = self.per_axis(onnx, |lookup| lookup.period);
+        let shifted = onnx.op("Sub", &[state, lo]);
+        let turns = onnx.op("Div", &[shifted, period]);
+        let turns = onnx.op("Floor", &[turns]);
+        let excess = onnx.op("Mul", &[turns, period]);
+        let reduced = onnx.op("Sub", &[state, excess]);
+        let reduced = onnx.clamp(reduced, lo, hi);
+        // No magnitude is below zero, so this leaves out the states that do not wrap, and NaN too.
+        let reducible = self.per_axis(onnx, |lookup| if lookup.period == 0.0 { 0.0 } else { f64::INFINITY });
+        let magnitude = onnx.op("Abs", &[state]);
+        let tests = [onnx.op("Less", &[magnitude, reducible]), onnx.op("Not", &[inside])];
+        let wraps = onnx.op("And", &tests);
+        onnx.op("Where", &[wraps, reduced, state])
+    }
+
+    /// Whether each state is on the grid, as 0 or 1, and the state with a harmless value where it is not.
+    fn confine(&self, onnx: &mut Builder, state: Value) -> (Value, Value) {
+        let (inside, [lo, _]) = self.is_between(onnx, state);
+        let flags = onnx.cast(inside, Element::Int64);
+        let (count, all) = (onnx.sum(flags), onnx.integers(&[], [self.lookups.len() as i64]));
+        (onnx.op("Div", &[count, all]), onnx.op("Where", &[inside, state, lo]))
+    }
+
+    /// Each axis has a stretch of this length in the tables that go by piece.
+    fn stretch(&self) -> usize {
+        self.lookups.iter().map(|lookup| lookup.starts.len().next_power_of_two()).max().unwrap_or(1)
+    }
+
+    fn table<'s, T: Copy + 's>(
+        &'s self,
+        part: impl Fn(&Lookup) -> &[T] + 's,
+        padding: T,
+    ) -> impl Iterator<Item = T> + 's {
+        let stretch = self.stretch();
+        self.lookups
+            .iter()
+            .flat_map(move |lookup| part(lookup).iter().copied().chain(std::iter::repeat(padding)).take(stretch))
+    }
+
+    fn gather_reals(&self, onnx: &mut Builder, part: impl Fn(&Lookup) -> &[f64], pieces: Value) -> Value {
+        let table = onnx.reals(&[self.lookups.len() * self.stretch()], self.table(part, 0.0));
+        onnx.op("Gather", &[table, pieces])
+    }
+
+    /// A binary search on all axes at once. It only compares, so it is exact.
+    fn search(&self, onnx: &mut Builder, state: Value) -> Value {
+        let (axes, stretch) = (self.lookups.len(), self.stretch());
+        let starts = onnx.reals(&[axes * stretch], self.table(|lookup| &lookup.starts, f64::INFINITY));
+        let (firsts, shape) =
+            (onnx.integers(&[axes], (0..axes).map(|axis| (axis * stretch) as i64)), onnx.op("Shape", &[state]));
+        (0..stretch.ilog2()).rev().fold(onnx.op("Expand", &[firsts, shape]), |found, bit| {
+            let step = onnx.integers(&[], [1 << bit]);
+            let probe = onnx.op("Add", &[found, step]);
+            let start = onnx.op("Gather", &[starts, probe]);
+            let reached = onnx.op("GreaterOrEqual", &[state, start]);
+            let reached = onnx.cast(reached, Element::Int64);
+            let advance = onnx.op("Mul", &[reached, step]);
+            onnx.op("Add", &[found, advance])
+        })
+    }
+
+    fn add_up(&self, onnx: &mut Builder, pieces: Value, part: impl Fn(&Lookup) -> &[usize]) -> Value {
+        let table =
+            onnx.integers(&[self.lookups.len() * self.stretch()], self.table(part, 0).map(|entry| entry as i64));
+        let parts = onnx.op("Gather", &[table, pieces]);
+        onnx.sum(parts)
+    }
+
+    fn status(&self, onnx: &mut Builder, pieces: Value, cell: Value, inside: Value) -> Value {
+        let (coverage, per_cell) = (&self.coverage, self.coverage.splits.pieces_per_root());
+        let mut status = onnx.look_up(coverage.of_cell.iter().copied(), coverage.patterns.len() / per_cell, cell);
+        if per_cell > 1 {
+            let (length, path) =
+                (onnx.integers(&[], [per_cell as i64]), self.add_up(onnx, pieces, |lookup| &lookup.paths));
+            let first = onnx.op("Mul", &[status, length]);
+            let index = onnx.op("Add", &[first, path]);
+            status = onnx.look_up(coverage.patterns.iter().map(|&status| status as u32), Status::ALL.len(), index);
+        }
+        onnx.op("Mul", &[status, inside])
+    }
+
+    fn local_network(&self, onnx: &mut Builder, state: Value, pieces: Value, cell: Value) -> Value {
+        let (topology, networks) = (&self.composition.topology, &self.composition.networks);
+        if networks.is_empty() {
+            return onnx.real(0.0);
+        }
+        let numbers = self.composition.of_cell.iter().map(|&network| if network == NONE { 0 } else { network });
+        let (network, layers) = (onnx.look_up(numbers, networks.len(), cell), topology.layers());
+        let parameters =
+            |onnx: &mut Builder, layer: crate::model::Layer, columns: std::ops::Range<usize>, dims: &[usize]| {
+                let rows = networks
+                    .iter()
+                    .flat_map(|network| network.weights[layer.start..layer.end()].chunks_exact(layer.inputs + 1));
+                let table = onnx.reals(
+                    &[&[networks.len(), layer.units], dims].concat(),
+                    rows.flat_map(|row| row[columns.clone()].iter().copied()),
+                );
+                onnx.op("Gather", &[table, network])
+            };
+        let biases = |onnx: &mut Builder, layer: crate::model::Layer| {
+            parameters(onnx, layer, layer.inputs..layer.inputs + 1, &[])
+        };
+        if topology.reads.is_empty() {
+            return biases(onnx, layers[layers.len() - 1]);
+        }
+        let (centres, scales) = (
+            self.gather_reals(onnx, |lookup| &lookup.centres, pieces),
+            self.gather_reals(onnx, |lookup| &lookup.scales, pieces),
+        );
+        let offsets = onnx.op("Sub", &[state, centres]);
+        let places = onnx.op("Mul", &[offsets, scales]);
+        layers.iter().enumerate().fold(onnx.columns(places, &topology.reads), |values, (depth, &layer)| {
+            let factors = [parameters(onnx, layer, 0..layer.inputs, &[layer.inputs]), onnx.unsqueeze(values, 1)];
+            let products = onnx.op("Mul", &factors);
+            let parts = [onnx.sum(products), biases(onnx, layer)];
+            let sums = onnx.op("Add", &parts);
+            if depth + 1 < layers.len() { onnx.op("Relu", &[sums]) } else { sums }
+        })
+    }
+
+    /// The spec's `fallback`, with zero for no value, and for a discrete input the nearest of its values.
+    fn fallback(&self, onnx: &mut Builder, state: Value) -> Value {
+        let first_column = onnx.columns(state, &[0]);
+        let (shape, zero) = (onnx.op("Shape", &[first_column]), onnx.real(0.0));
+        let mut columns = onnx.formula(&self.fallback, state);
+        for (column, choices) in columns.iter_mut().zip(&self.choices) {
+            let magnitude = onnx.op("Abs", &[*column]);
+            let finite = onnx.with("Less", magnitude, f64::INFINITY);
+            let value = onnx.op("Where", &[finite, *column, zero]);
+            let nearest = choices.first().map(|&least| {
+                choices.windows(2).fold(onnx.real(least), |below, pair| {
+                    let (past, next) = (onnx.with("Greater", value, pair[0].midpoint(pair[1])), onnx.real(pair[1]));
+                    onnx.op("Where", &[past, next, below])
+                })
+            });
+            *column = onnx.op("Expand", &[nearest.unwrap_or(value), shape]);
+        }
+        onnx.op_with("Concat", &columns, "axis", 1)
+    }
+}

@@ -1,0 +1,233 @@
+//! Each pass's IR as stable text: counts, a digest of the whole, and a sample or a coarse map.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+
+use crate::digest::Digest;
+use crate::model::{Coordinates, Plant, Topology};
+use crate::passes::assign::Plan;
+use crate::passes::cells::{CellSet, Layout};
+use crate::passes::classify::Terrain;
+use crate::passes::compose::{Composition, Curriculum};
+use crate::passes::project::LocalNetwork;
+use crate::passes::prove::{Coverage, Proof, Status};
+use crate::passes::reach::Reach;
+use crate::passes::train::Residual;
+
+const MAP_SIZE: [usize; 2] = [64, 32];
+/// How many entries of a long list are shown.
+const SHOWN: usize = 8;
+
+fn digest<T: bytemuck::Pod>(values: impl IntoIterator<Item = T>) -> String {
+    format!("digest {}", Digest::of_bytes(bytemuck::cast_slice(&values.into_iter().collect::<Vec<_>>())))
+}
+
+fn joined<T: Display>(parts: impl IntoIterator<Item = T>, separator: &str) -> String {
+    parts.into_iter().map(|part| part.to_string()).collect::<Vec<_>>().join(separator)
+}
+
+fn numbers<T: Copy + Into<f64>>(values: &[T]) -> String {
+    joined(values.iter().map(|&value| format!("{:.4}", value.into())), " ")
+}
+
+/// The commonest values, each with its count.
+fn census<T: Ord>(values: impl Iterator<Item = T>, name: impl Fn(&T) -> String) -> Vec<String> {
+    let mut counts = BTreeMap::new();
+    values.for_each(|value| *counts.entry(value).or_insert(0usize) += 1);
+    let mut counts: Vec<_> = counts.into_iter().collect();
+    counts.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
+    let rest = (counts.len() > SHOWN).then(|| format!("  and {} others", counts.len() - SHOWN));
+    counts.iter().take(SHOWN).map(|(value, count)| format!("  {count:>8} x {}", name(value))).chain(rest).collect()
+}
+
+/// The first two axes, the second upward. A place shows its cells' common mark, or `~` if they differ.
+fn map(plant: &Plant, layout: &Layout, legend: &str, mark: impl Fn(usize) -> char) -> Vec<String> {
+    let size = |axis: usize| layout.sizes.get(axis).map_or(1, |&cells| cells.min(MAP_SIZE[axis]));
+    let mut rows = vec![vec![None; size(0)]; size(1)];
+    for cell in 0..layout.cells() {
+        let at: Coordinates = layout.coordinates(cell);
+        let place = |axis: usize| at.get(axis).map_or(0, |index| index * size(axis) / layout.sizes[axis]);
+        let shown = &mut rows[place(1)][place(0)];
+        *shown = Some(if shown.is_none_or(|shown| shown == mark(cell)) { mark(cell) } else { '~' });
+    }
+    let title =
+        format!("map of {} ({legend}, ~ mixed)", joined(plant.states.iter().take(2).map(|state| &state.name), " by "));
+    [title]
+        .into_iter()
+        .chain(rows.iter().rev().map(|row| format!("  {}", row.iter().flatten().collect::<String>())))
+        .collect()
+}
+
+fn page(parts: impl IntoIterator<Item = Vec<String>>) -> String {
+    parts.into_iter().flatten().map(|line| line + "\n").collect()
+}
+
+fn law_name(plant: &Plant, axis: usize) -> String {
+    let (axis, inputs) = (&plant.laws.axes[axis], &plant.inputs);
+    axis.state.map_or_else(
+        || inputs[axis.input].name.clone(),
+        |state| format!("{}.{}", inputs[axis.input].name, plant.states[state].name),
+    )
+}
+
+pub fn reach(plant: &Plant, reach: &Reach) -> String {
+    let axes = plant.states.iter().zip(&reach.layout.sizes).map(|(state, cells)| format!("{} {cells}", state.name));
+    let laws =
+        plant.laws.sizes().into_iter().enumerate().map(|(axis, slices)| format!("{} {slices}", law_name(plant, axis)));
+    let head = vec![
+        format!("cells {} ({})", reach.layout.cells(), joined(axes, ", ")),
+        format!("partitions {} ({})", reach.partitions, joined(laws, ", ")),
+    ];
+    let tables = plant.states.iter().zip(&reach.tables).map(|(state, table)| {
+        let (sizes, by_partition) = (plant.laws.sizes(), &table.indexer.by_partition);
+        let laws = (0..sizes.len())
+            .filter(|&axis| sizes[axis] > 1 && by_partition[sizes[axis + 1..].iter().product::<usize>()] > 0);
+        let cells = table.indexer.by_cell.iter().map(|(axis, _)| plant.states[*axis].name.clone());
+        let by = joined(cells.chain(laws.map(|axis| law_name(plant, axis))), ", ");
+        let title = format!(
+            "next {}: {} entries by ({by}), {}",
+            state.name,
+            table.entries.len(),
+            digest(table.entries.iter().copied())
+        );
+        let name = |&(first, count): &(i16, u16)| match count {
+            0 => "no value".to_owned(),
+            _ => format!("cells {first:+} to {:+}", i32::from(first) + i32::from(count) - 1),
+        };
+        [vec![title], census(table.entries.iter().map(|entry| (entry.first, entry.count)), name)].concat()
+    });
+    page([head].into_iter().chain(tables))
+}
+
+pub fn safe_fixpoint(plant: &Plant, layout: &Layout, terrain: &Terrain, safe: &CellSet) -> String {
+    let (obstacle, goal) = (terrain.blocked.count(), terrain.goal.count());
+    let head = format!(
+        "obstacle {obstacle}, goal {goal}, safe {}, {}",
+        safe.count() - goal,
+        digest(safe.words.iter().copied())
+    );
+    let marks = [(&terrain.blocked, '#'), (&terrain.goal, 'G'), (safe, 's')];
+    let mark = |cell| marks.iter().find(|(set, _)| set.contains(layout, cell)).map_or('.', |(_, mark)| *mark);
+    page([vec![head], map(plant, layout, "# obstacle, G goal, s safe, . unsafe", mark)])
+}
+
+pub fn assign(plant: &Plant, layout: &Layout, plans: &[Plan]) -> String {
+    let steered = || plans.iter().filter(|plan| plan.needs_network());
+    let ranks = || steered().map(|plan| plan.rank).filter(|&rank| rank != Plan::UNRANKED);
+    let head = format!(
+        "assigned {}, ranked {}, highest rank {}, {}",
+        steered().count(),
+        ranks().count(),
+        ranks().max().unwrap_or(0),
+        digest(plans.iter().copied())
+    );
+    let name = |partition: &u32| {
+        let slices = plant.laws.slices_of(*partition as usize).into_iter().enumerate();
+        joined(
+            slices
+                .map(|(axis, slice)| (law_name(plant, axis), &plant.laws.axes[axis].slices[slice]))
+                .map(|(name, (lo, hi))| format!("{name} in [{lo}, {hi}]")),
+            ", ",
+        )
+    };
+    let mark = |cell: usize| match plans[cell].rank {
+        0 => 'G',
+        Plan::UNSAFE => '.',
+        Plan::UNRANKED => 's',
+        _ => 'r',
+    };
+    page([
+        vec![head],
+        census(steered().map(|plan| plan.partition), name),
+        map(plant, layout, "G goal, r ranked, s safe, . unsafe", mark),
+    ])
+}
+
+fn shape(plant: &Plant, topology: &Topology) -> String {
+    let reads = joined(topology.reads.iter().map(|&state| &plant.states[state].name), ", ");
+    format!("reads ({reads}), hidden {:?}, {} weights", topology.hidden, topology.weights())
+}
+
+pub fn train(plant: &Plant, topology: &Topology, curriculum: &Curriculum, trained: &[Residual]) -> String {
+    let weights = digest(trained.iter().flat_map(|network| network.weights.iter().copied()));
+    let head = vec![
+        shape(plant, topology),
+        format!("lessons {} for {} cells, {weights}", trained.len(), curriculum.cells.iter().sum::<usize>()),
+    ];
+    let lessons = curriculum.lessons.iter().zip(trained).take(SHOWN).enumerate().map(|(index, (lesson, network))| {
+        let offsets = (0..topology.outputs)
+            .map(|input| lesson.limits.offset(input))
+            .map(|offset| format!("[{:.4}, {:.4}]", offset.lo, offset.hi));
+        vec![
+            format!("lesson {index}: {} cells, offsets {}", curriculum.cells[index], joined(offsets, " ")),
+            format!("  labels {}", joined(&lesson.labels, " ")),
+            format!("  weights {}", numbers(&network.weights)),
+        ]
+    });
+    page([head].into_iter().chain(lessons))
+}
+
+fn weights_digest(networks: &[impl AsRef<LocalNetwork>]) -> String {
+    digest(networks.iter().flat_map(|network| network.as_ref().weights.iter().copied()))
+}
+
+pub fn project(networks: &[impl AsRef<LocalNetwork>]) -> String {
+    let moves = || networks.iter().map(|network| network.as_ref().moved);
+    let head = format!(
+        "networks {}, moved {}, {}",
+        networks.len(),
+        moves().filter(|&moved| moved > 0.0).count(),
+        weights_digest(networks)
+    );
+    let name = |&tenths: &i32| {
+        if tenths == 0 {
+            "not moved".to_owned()
+        } else {
+            format!("moved by up to {:.1} of the reach", f64::from(tenths) / 10.0)
+        }
+    };
+    let samples = networks.iter().map(AsRef::as_ref).take(SHOWN).enumerate();
+    let samples = samples.map(|(index, network)| {
+        format!("network {index}: moved {:.4}, weights {}", network.moved, numbers(&network.weights))
+    });
+    page([vec![head], census(moves().map(|moved| (10.0 * moved).ceil() as i32), name), samples.collect()])
+}
+
+pub fn compose(plant: &Plant, composition: &Composition) -> String {
+    let used =
+        || composition.of_cell.iter().copied().filter(|&network| (network as usize) < composition.networks.len());
+    let head = vec![
+        shape(plant, &composition.topology),
+        format!(
+            "networks {} in {:?}, {}",
+            composition.networks.len(),
+            composition.precision,
+            weights_digest(&composition.networks)
+        ),
+        format!("gated cells {}, {}", used().count(), digest(composition.of_cell.iter().copied())),
+    ];
+    page([head, census(used(), |network| format!("network {network}"))])
+}
+
+pub fn prove(plant: &Plant, layout: &Layout, proof: &Proof, coverage: &Coverage) -> String {
+    let halvings = plant
+        .states
+        .iter()
+        .enumerate()
+        .map(|(axis, state)| format!("{} {}", state.name, 1 << proof.splits.halvings(axis)));
+    let reaching = proof.reaches.iter().filter(|&&reaches| reaches == 1).count();
+    let head = vec![
+        format!(
+            "refined {} cells into ({}), repaired {}",
+            proof.cells.len(),
+            joined(halvings, ", "),
+            proof.repairs.len()
+        ),
+        format!("pieces {}, reaching {reaching}, {}", proof.reaches.len(), digest(proof.reaches.iter().copied())),
+        format!("max steps {}", coverage.max_steps),
+    ];
+    let mark = |cell: usize| {
+        Status::ALL.get(coverage.of_cell[cell] as usize).map_or('~', |&status| char::from(b'0' + status as u8))
+    };
+    page([head, map(plant, layout, "status 0 to 3", mark)])
+}

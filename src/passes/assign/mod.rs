@@ -1,0 +1,129 @@
+//! The `assign` pass: one safe partition for each safe cell.
+//!
+//! A cell with a worst-case rank takes only partitions whose successors all rank lower, so it keeps
+//! that rank under every network. Among those, and elsewhere, the expected cost to the goal decides.
+
+mod choose;
+mod costs;
+mod regret;
+mod spread;
+mod values;
+
+use std::sync::Arc;
+
+use bytemuck::{Pod, Zeroable};
+use serde::{Deserialize, Serialize};
+
+pub use choose::Chooser;
+
+use super::Monitor;
+use super::cells::{CellSet, Layout};
+use super::classify::Terrain;
+use super::fixpoint::rank_layers;
+use super::reach::{Moves, Reach, TooLarge};
+use super::targets::Targets;
+use crate::model::{Guide, Plant};
+use costs::Costs;
+use regret::Regrets;
+
+/// What `assign` decided for one cell.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Plan {
+    /// The most steps to the goal under any network in the partitions, or one of the marks below.
+    pub rank: u32,
+    pub partition: u32,
+    /// The expected cost to the goal, in units of an average step.
+    pub value: f32,
+}
+
+impl Plan {
+    pub const UNSAFE: u32 = u32::MAX;
+    /// Safe, with no worst-case rank.
+    pub const UNRANKED: u32 = u32::MAX - 1;
+    /// The value of a cell from which the goal is not in sight.
+    pub const HOPELESS: f32 = 1e6;
+
+    /// The plans that say no more than which cells are safe, and which are in the goal.
+    pub fn unranked(layout: &Layout, terrain: &Terrain, safe: &CellSet) -> Vec<Self> {
+        let mut plans = vec![Self { rank: Self::UNSAFE, partition: 0, value: Self::HOPELESS }; layout.cells()];
+        safe.cells(layout).for_each(|cell| plans[cell].rank = Self::UNRANKED);
+        terrain.goal.cells(layout).for_each(|cell| plans[cell] = Self { rank: 0, partition: 0, value: 0.0 });
+        plans
+    }
+
+    /// Whether the cell is safe and outside the goal.
+    #[inline]
+    pub fn needs_network(self) -> bool {
+        self.rank != 0 && self.rank != Self::UNSAFE
+    }
+}
+
+impl PartialEq for Plan {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        bytemuck::bytes_of(self) == bytemuck::bytes_of(other)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Assignment {
+    /// One for each cell.
+    #[serde(with = "super::plain_data")]
+    pub plans: Vec<Plan>,
+}
+
+/// The results of the passes before.
+#[derive(Clone, Copy)]
+pub struct Arena<'a> {
+    pub plant: &'a Arc<Plant>,
+    pub reach: &'a Reach,
+    pub moves: &'a Moves,
+    pub terrain: &'a Terrain,
+    pub safe: &'a CellSet,
+    pub guide: &'a Guide,
+}
+
+/// No cell that the fewest worst-case steps bring within `horizon` is lost to the guide.
+pub fn assign(arena: Arena<'_>, horizon: u32, monitor: &dyn Monitor) -> Result<Assignment, TooLarge> {
+    let layout = &arena.reach.layout;
+    let chooser = Chooser::new(arena)?;
+    let layers = &rank_layers(arena.moves, &arena.terrain.goal, arena.safe, monitor);
+    let mut unranked = arena.safe.without(&arena.terrain.goal);
+    layers.iter().flatten().for_each(|&(word, cells)| unranked.words[word] &= !cells);
+
+    let targets = Targets::new(arena.plant, layout, arena.guide);
+    let mut plans = chooser.follow(Plan::unranked(layout, arena.terrain, arena.safe), layers, None, monitor);
+    values::settle(&chooser, &unranked, &mut plans, monitor);
+    if targets.is_empty() && (arena.guide.cost.is_none() || layers.is_empty()) {
+        return Ok(Assignment { plans });
+    }
+
+    let mut free = plans.clone();
+    if arena.guide.cost.is_some() {
+        values::settle(&chooser, &arena.safe.without(&arena.terrain.goal), &mut free, monitor);
+    }
+    let regrets = Regrets::new(&chooser, &targets, &free, monitor)?;
+    for tolerance in regret::TOLERANCES {
+        let guided = chooser.follow(plans.clone(), &regrets.layers(arena, tolerance, monitor), Some(&regrets), monitor);
+        if guided.iter().zip(&plans).all(|(guided, plain)| guided.rank <= horizon || plain.rank > horizon) {
+            plans = guided;
+            break;
+        }
+    }
+    values::settle(&chooser, &unranked, &mut plans, monitor);
+    if !targets.is_empty() {
+        // The values stay those of the best way to the goal, which repair falls back on.
+        for (cell, partition, _) in
+            chooser.best_of(&unranked.occupied().collect::<Vec<_>>(), arena.safe, &plans, Some(&regrets))
+        {
+            plans[cell].partition = partition;
+        }
+    }
+    Ok(Assignment { plans })
+}
+
+/// The expert's cost of a step is the spec's, times this scale and no less than the floor.
+pub fn cost_scale(plant: &Plant, guide: &Guide) -> Result<(f64, f64), TooLarge> {
+    Costs::new(plant, guide).map(|costs| (costs.scale, costs::FLOOR))
+}

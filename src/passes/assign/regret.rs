@@ -1,0 +1,129 @@
+//! Follows the user's cost, policy or data as far as a worst-case rank allows.
+//!
+//! A partition's regret is how much worse it suits a cell than the best safe one. Cells are ranked
+//! outward from the goal, least regret first, so that only cells which must give way do.
+
+use rayon::prelude::*;
+
+use super::spread::Spread;
+use super::{Arena, Chooser, Plan};
+use crate::passes::Monitor;
+use crate::passes::cells::bits;
+use crate::passes::fixpoint::{Layer, Predecessors};
+use crate::passes::reach::TooLarge;
+use crate::passes::targets::Targets;
+
+/// Regrets up to a tolerance do not delay a cell. The last one gives the fewest steps.
+pub const TOLERANCES: [u8; 7] = [0, 7, 15, 31, 63, 127, u8::MAX];
+/// Regrets that differ by less than this are ranked in one layer.
+const LEVEL: u8 = 8;
+
+pub struct Regrets {
+    table: Vec<u8>,
+    partitions: usize,
+}
+
+impl Regrets {
+    /// `free` holds the values of the best controller that need not keep a rank.
+    pub fn new(
+        chooser: &Chooser<'_>,
+        targets: &Targets,
+        free: &[Plan],
+        monitor: &dyn Monitor,
+    ) -> Result<Self, TooLarge> {
+        let Arena { reach, safe, terrain, guide, plant, .. } = chooser.arena;
+        let (layout, partitions, laws) = (&reach.layout, reach.partitions, plant.laws.boxes());
+        TooLarge::check(layout.cells(), partitions)?;
+        let mut table = vec![0; layout.cells() * partitions];
+        monitor.expect(layout.rows);
+        table.par_chunks_mut(layout.row_length * partitions).enumerate().for_each_init(
+            || targets.sampler(),
+            |sampler, (row, regrets)| {
+                for (word, regrets) in (row * layout.row_words..).zip(regrets.chunks_mut(64 * partitions)) {
+                    let cells = safe.words[word] & !terrain.goal.words[word];
+                    let mut costs = vec![f32::INFINITY; regrets.len()];
+                    chooser.for_each_option(
+                        (word, cells),
+                        safe,
+                        free,
+                        &mut Spread::default(),
+                        |bit, partition, cost| costs[bit * partitions + partition] = cost,
+                    );
+                    for bit in bits(cells) {
+                        let scores = &mut costs[bit * partitions..][..partitions];
+                        let samples = sampler.samples(layout.first_cell(word) + bit);
+                        // Square roots keep small regrets apart. A miss of the whole input range is 250.
+                        let scale = if !samples.is_empty() {
+                            250.0
+                        } else if guide.cost.is_some() {
+                            64.0
+                        } else {
+                            0.0
+                        };
+                        for (score, law) in
+                            scores.iter_mut().zip(&laws).filter(|(score, _)| score.is_finite() && !samples.is_empty())
+                        {
+                            *score = samples.mismatch(law);
+                        }
+                        let best = scores.iter().copied().fold(f32::INFINITY, f32::min);
+                        regrets[bit * partitions..]
+                            .iter_mut()
+                            .zip(&*scores)
+                            .for_each(|(regret, score)| *regret = (scale * (score - best).sqrt()) as u8);
+                    }
+                }
+                monitor.advance(1);
+            },
+        );
+        Ok(Self { table, partitions })
+    }
+
+    #[inline]
+    pub fn of(&self, cell: usize) -> &[u8] {
+        &self.table[cell * self.partitions..][..self.partitions]
+    }
+
+    /// Layers in which each cell has a partition whose successors all lie in earlier ones.
+    pub fn layers(
+        &self,
+        Arena { moves, terrain, safe, .. }: Arena<'_>,
+        tolerance: u8,
+        monitor: &dyn Monitor,
+    ) -> Vec<Layer> {
+        let layout = &moves.layout;
+        let (mut won, mut predecessors) = (terrain.goal.clone(), Predecessors::new(moves));
+        let mut levels = vec![u8::MAX; layout.cells()];
+        let mut waiting = vec![Vec::new(); usize::from(u8::MAX / LEVEL) + 1];
+        let mut layers = vec![terrain.goal.occupied().collect::<Layer>()];
+        while let Some(last) = layers.last().filter(|layer| !layer.is_empty()) {
+            monitor.advance(0);
+            for index in predecessors.of(last.iter().map(|gained| gained.0)) {
+                let (cells, first) = (safe.words[index] & !won.words[index], layout.first_cell(index));
+                let word = moves.word(index);
+                for step in word.moves.iter().take_while(|_| cells != 0) {
+                    for bit in bits(word.entering(step, cells, &won)) {
+                        let regret =
+                            step.partitions().map(|partition| self.of(first + bit)[partition]).min().unwrap_or(u8::MAX);
+                        let level = if regret <= tolerance { 0 } else { regret.div_ceil(LEVEL).min(u8::MAX / LEVEL) };
+                        if level < levels[first + bit] {
+                            levels[first + bit] = level;
+                            waiting[usize::from(level)].push((index, 1u64 << bit));
+                        }
+                    }
+                }
+            }
+            let mut layer = Layer::new();
+            for level in &mut waiting {
+                layer.extend(level.drain(..).filter(|&(word, cell)| won.words[word] & cell == 0));
+                if !layer.is_empty() {
+                    break;
+                }
+            }
+            crate::passes::cells::join_words(&mut layer);
+            layer.iter().for_each(|&(word, cells)| won.words[word] |= cells);
+            layers.push(layer);
+        }
+        layers.pop();
+        layers.into_iter().skip(1).collect()
+    }
+}

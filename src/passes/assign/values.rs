@@ -1,0 +1,91 @@
+//! Expected costs where successors may lead back, by policy iteration over the safe partitions.
+
+use super::choose::quantised;
+use super::spread::Spread;
+use super::{Chooser, Plan};
+use crate::passes::Monitor;
+use crate::passes::cells::CellSet;
+use crate::passes::fixpoint::Predecessors;
+
+const MAX_ROUNDS: usize = 400;
+const SWEEPS_PER_ROUND: usize = 24;
+/// A value falls only by this share or more. That ends the iteration, and keeps an edit's effect local.
+const LEAST_GAIN: f32 = 1e-3;
+
+/// The linear equation of one cell under its present partition.
+struct Equation {
+    cell: usize,
+    constant: f32,
+    terms: std::ops::Range<usize>,
+}
+
+/// Lowers the values of `cells`, and gives each of them its best safe partition.
+pub(super) fn settle(chooser: &Chooser<'_>, cells: &CellSet, plans: &mut [Plan], monitor: &dyn Monitor) {
+    let (layout, safe) = (&chooser.arena.reach.layout, chooser.arena.safe);
+    let everything: Vec<_> = cells.occupied().collect();
+    if chooser.discount < 1.0 {
+        let ceiling = chooser.costs.largest() / (1.0 - chooser.discount);
+        cells.cells(layout).for_each(|cell| plans[cell].value = plans[cell].value.min(ceiling));
+    }
+    let mut predecessors = Predecessors::new(chooser.arena.moves);
+    let mut suspects = everything.clone();
+    for _ in 0..if chooser.efforts.is_some() { 0 } else { MAX_ROUNDS } {
+        monitor.advance(0);
+        let mut changed = CellSet::empty(layout);
+        let choices = chooser.best_of(&suspects, safe, plans, None);
+        let mut lower = |plans: &mut [Plan], cell: usize, value: f32| {
+            let gains = value < plans[cell].value * (1.0 - LEAST_GAIN);
+            if gains {
+                plans[cell].value = value;
+                changed.insert(layout, cell);
+            }
+            gains
+        };
+        let improved: Vec<_> = choices
+            .into_iter()
+            .filter(|&(cell, _, cost)| lower(plans, cell, cost) || cost < Plan::HOPELESS * 0.999)
+            .collect();
+        let (equations, terms) = equations(chooser, &improved);
+        for sweep in 0..SWEEPS_PER_ROUND {
+            let mut moved = false;
+            for index in 0..equations.len() {
+                let Equation { cell, constant, terms: own } =
+                    &equations[if sweep % 2 == 0 { index } else { equations.len() - 1 - index }];
+                let value = terms[own.clone()]
+                    .iter()
+                    .fold(*constant, |sum, &(next, weight)| sum + weight * plans[next as usize].value);
+                moved |= lower(plans, *cell, value);
+            }
+            if !moved {
+                break;
+            }
+        }
+        let words = predecessors.of(changed.occupied().map(|(word, _)| word));
+        suspects = words.into_iter().map(|word| (word, cells.words[word])).filter(|&(_, cells)| cells != 0).collect();
+        suspects.sort_unstable();
+        if suspects.is_empty() {
+            break;
+        }
+    }
+    for (cell, partition, _) in chooser.best_of(&everything, safe, plans, None) {
+        plans[cell] = Plan { partition, value: quantised(plans[cell].value), ..plans[cell] };
+    }
+}
+
+/// A cell's own share is solved for at once, or a slow exit from a wide cell would take many sweeps.
+fn equations(chooser: &Chooser<'_>, choices: &[super::choose::Choice]) -> (Vec<Equation>, Vec<(u32, f32)>) {
+    let reach = chooser.arena.reach;
+    let (mut terms, mut spread) = (Vec::new(), Spread::default());
+    let equation = |&(cell, partition, _): &super::choose::Choice| {
+        let (at, first, mut leaving) = (reach.layout.coordinates(cell), terms.len(), 1.0);
+        spread.set(reach, &at, &reach.bases(&at), partition as usize);
+        spread.for_each(reach, at[reach.layout.word_axis], |next, weight| match next == cell {
+            true => leaving -= chooser.discount * weight,
+            false => terms.push((next as u32, chooser.discount * weight)),
+        });
+        let leaving = f32::max(leaving, 1e-9);
+        terms[first..].iter_mut().for_each(|term| term.1 /= leaving);
+        Equation { cell, constant: chooser.costs.at(&at)[partition as usize] / leaving, terms: first..terms.len() }
+    };
+    (choices.iter().map(equation).collect(), terms)
+}

@@ -1,0 +1,156 @@
+//! One step of the plant under a box of affine laws, as a graph that encloses it tightly.
+
+use crate::enclose::{Binary, Exact, Interval, Precision};
+use crate::model::{Axis, Cover, Frame, Graph, Id, Input, Node, Plant, Var};
+
+/// How many smooth pieces of one state's step are bounded apart.
+const MAX_PIECES: usize = 9;
+
+/// How one state moves. Both forms describe the same motion; each is sharp where the other is not.
+#[derive(Clone, Debug)]
+pub struct Motion {
+    /// The next value less the present one.
+    pub step: Id,
+    /// The next value less the cell's centre.
+    pub landing: Id,
+    /// The constants between which the next value is then held.
+    pub limits: [Option<Exact>; 2],
+}
+
+/// The cells of `axis` that a state of cell `from` can reach, from the enclosures of a [`Motion`].
+#[inline]
+pub fn cover(axis: &Axis, from: usize, step: Interval, landing: Interval) -> Option<Cover> {
+    let mut cover = axis.cover(from, landing)?;
+    if step.lo >= 0.0 {
+        cover.first = cover.first.max(0);
+    }
+    if step.hi <= 0.0 {
+        cover.last = cover.last.min(0);
+    }
+    Some(cover)
+}
+
+/// The cells that hold the `limits` of a [`Motion`].
+pub fn limit_cells(axis: &Axis, limits: &[Option<Exact>; 2]) -> [i64; 2] {
+    let cell = |limit: &Option<Exact>, absent| limit.as_ref().map_or(absent, |value| axis.index_of(value));
+    [cell(&limits[0], i64::MIN), cell(&limits[1], i64::MAX)]
+}
+
+/// The inputs under a law. `Var::Law(i)` is the offset of input `i`; the `gains` follow, in order.
+pub fn affine_controls(graph: &mut Graph, plant: &Plant, gains: &[(usize, usize)], frame: Frame) -> Vec<Id> {
+    let control = |(index, input): (usize, &Input)| {
+        let mut law = graph.var(Var::Law(index));
+        for (slot, &(_, state)) in gains.iter().enumerate().filter(|(_, gain)| gain.0 == index) {
+            let gain = graph.var(Var::Law(plant.inputs.len() + slot));
+            let position = graph.var(if frame == Frame::World { Var::State(state) } else { Var::Local(state) });
+            let term = graph.mul(gain, position);
+            law = graph.add(law, term);
+        }
+        if input.is_discrete() { law } else { saturated(graph, law, input) }
+    };
+    plant.inputs.iter().enumerate().map(control).collect()
+}
+
+/// An export saturates at a float just inside the range. This covers that of either precision.
+fn saturated(graph: &mut Graph, law: Id, input: &Input) -> Id {
+    let narrow = Some(input.limits(Precision::Float32)).filter(|limits| limits.is_defined());
+    let floats = narrow.unwrap_or_else(|| input.limits(Precision::Float64));
+    let [lo, hi] = [(&input.lo, floats.lo), (&input.hi, floats.hi)].map(|(end, float)| {
+        let (end, float) =
+            (graph.number(end.clone()), graph.number(Exact::from_float(float).unwrap_or_else(|| end.clone())));
+        graph.binary(Binary::Hull, end, float)
+    });
+    graph.clamp(law, lo, hi)
+}
+
+/// The motion of each state under `controls`.
+pub fn motions(graph: &mut Graph, plant: &Plant, controls: &[Id]) -> Vec<Motion> {
+    let mut next = plant.next.clone();
+    let limits: Vec<_> = (next.outputs.iter_mut().zip(&plant.states))
+        .map(|(value, state)| if state.periodic { [None, None] } else { peel_limits(&plant.next.graph, value) })
+        .collect();
+    let next = graph.call(&next, |_, var| if let Var::Input(i) = var { Some(controls[i]) } else { None });
+    let motion = |(state, (next, limits))| {
+        let present = graph.var(Var::State(state));
+        let step = graph.sub(next, present);
+        let (step, landing) = enclose_step(graph, state, step, MAX_PIECES);
+        Motion { step, landing, limits }
+    };
+    next.into_iter().zip(limits).enumerate().map(motion).collect()
+}
+
+/// Takes an outer `clamp` between constants off `value`, so that it applies to cells, exactly.
+fn peel_limits(graph: &Graph, value: &mut Id) -> [Option<Exact>; 2] {
+    let mut limits: [Option<Exact>; 2] = [None, None];
+    while let Node::Binary(op @ (Binary::Max | Binary::Min), a, b) = graph.node(*value) {
+        let Some((bound, inner)) = graph.exact(*a).zip(Some(b)).or(graph.exact(*b).zip(Some(a))) else { break };
+        let mut both = limits.clone();
+        let repeated = both[usize::from(*op == Binary::Min)].replace(bound.clone()).is_some();
+        if repeated || matches!(&both, [Some(lo), Some(hi)] if lo > hi) {
+            break;
+        }
+        (limits, *value) = (both, *inner);
+    }
+    limits
+}
+
+enum Join {
+    By(Binary),
+    On(Id),
+}
+
+/// Moves a `min`, `max` or `if` out of a sum: `a + min(b, c)` is `min(a + b, a + c)`.
+fn split_at_kink(graph: &mut Graph, sum: Id) -> Option<(Join, [Id; 2])> {
+    let terms = if let Node::Sum(_, terms) = graph.node(sum) { terms.to_vec() } else { vec![(sum, Exact::ONE)] };
+    terms.into_iter().find_map(|(kink, factor)| {
+        let (join, branches) = match *graph.node(kink) {
+            _ if graph.constant(kink).is_some() || graph.is_partial(kink) => return None,
+            Node::Select(condition, yes, no) => (Join::On(condition), [yes, no]),
+            Node::Binary(op @ (Binary::Min | Binary::Max), a, b) => (
+                Join::By(if (op == Binary::Min) == (factor > Exact::ZERO) { Binary::Min } else { Binary::Max }),
+                [a, b],
+            ),
+            _ => return None,
+        };
+        let replaced = |branch| graph.sum(Exact::ZERO, [(sum, Exact::ONE), (kink, -&factor), (branch, factor.clone())]);
+        Some((join, branches.map(replaced)))
+    })
+}
+
+/// The step and the landing. A step that depends on its own state needs the mean-value form.
+fn enclose_step(graph: &mut Graph, state: usize, step: Id, pieces: usize) -> (Id, Id) {
+    let local = graph.var(Var::Local(state));
+    let natural = graph.add(local, step);
+    let vars = graph.vars(&[step]);
+    let moves_with = |other| vars.contains(&Var::State(other)) || vars.contains(&Var::Local(other));
+    if !moves_with(state) {
+        return (step, natural);
+    }
+    if pieces > 1
+        && let Some((join, branches)) = split_at_kink(graph, step)
+    {
+        let [a, b] = branches.map(|branch| enclose_step(graph, state, branch, pieces * 2 / 3));
+        let mut joined = |a, b| match join {
+            Join::By(op) => graph.binary(op, a, b),
+            Join::On(condition) => graph.select(condition, a, b),
+        };
+        return (joined(a.0, b.0), joined(a.1, b.1));
+    }
+    let mut terms = graph.substitute(&[step], |graph, var| match var {
+        Var::State(other) => Some(graph.var(Var::Centre(other))),
+        Var::Local(_) => Some(graph.number(0)),
+        _ => None,
+    });
+    let last =
+        vars.iter().filter_map(|var| if let Var::State(i) | Var::Local(i) = var { Some(*i) } else { None }).max();
+    let one = graph.number(1);
+    for other in (0..=last.unwrap_or(0)).filter(|&other| moves_with(other)) {
+        let slope =
+            graph.slopes(&[step], |var| (var == Var::State(other) || var == Var::Local(other)).then_some(one))[0];
+        let slope = if other == state { graph.add(slope, one) } else { slope };
+        let deviation = graph.var(Var::Local(other));
+        terms.push(graph.mul(slope, deviation));
+    }
+    let mean_value = graph.total(terms);
+    (step, graph.binary(Binary::Meet, natural, mean_value))
+}

@@ -1,0 +1,113 @@
+//! The linear regions of a network's hidden layers that meet the cell [-1, 1]ⁿ.
+//!
+//! The list may hold regions that are empty, but every point of the cell is in one of them.
+
+use super::separation;
+use crate::enclose::Interval;
+use crate::passes::train::Trainer;
+
+/// Past this many regions, a unit is no longer split on but enclosed by its hull with zero.
+const MAX_REGIONS: usize = 600;
+/// With this few units that can switch, listing every pattern is cheaper than solving for any.
+const FEW_UNITS: usize = 4;
+
+/// In each region, each input of the output layer is an affine map of z: its slopes, then its constant.
+pub struct Regions {
+    /// The length of one map.
+    pub width: usize,
+    pub features: usize,
+    maps: Vec<Interval>,
+    count: usize,
+}
+
+struct Search<'a> {
+    trainer: &'a Trainer,
+    weights: &'a [f64],
+    prunes: bool,
+    /// The maps of the read states and of each unit so far.
+    maps: Vec<Interval>,
+    /// Maps that are not negative in the region at hand.
+    walls: Vec<Interval>,
+    found: Regions,
+}
+
+impl Regions {
+    pub fn of(trainer: &Trainer, weights: &[f64]) -> Self {
+        let (topology, width) = (&trainer.topology, trainer.topology.reads.len() + 1);
+        let identity = (0..(width - 1) * width)
+            .map(|index| if index / width == index % width { Interval::ONE } else { Interval::ZERO });
+        let switching: usize = topology.hidden.iter().map(|units| units - topology.carried.len()).sum();
+        let found = Self { width, features: trainer.layers[topology.hidden.len()].inputs, maps: Vec::new(), count: 0 };
+        let mut search = Search {
+            trainer,
+            weights,
+            prunes: switching > FEW_UNITS,
+            maps: identity.collect(),
+            walls: Vec::new(),
+            found,
+        };
+        search.visit(0, 0);
+        search.found
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &[Interval]> {
+        let size = self.width * self.features;
+        (0..self.count).map(move |region| &self.maps[region * size..][..size])
+    }
+}
+
+/// Encloses an affine map on the cell.
+pub(super) fn range(map: &[Interval]) -> Interval {
+    let (constant, slopes) = (map[map.len() - 1], &map[..map.len() - 1]);
+    slopes.iter().fold(constant, |sum, slope| sum + Interval::symmetric(slope.magnitude()))
+}
+
+impl Search<'_> {
+    fn visit(&mut self, depth: usize, unit: usize) {
+        let (width, layer, start) = (self.found.width, self.trainer.layers[depth], self.maps.len());
+        let inputs = start - (layer.inputs + unit) * width;
+        if depth + 1 == self.trainer.layers.len() {
+            self.found.maps.extend_from_slice(&self.maps[inputs..]);
+            self.found.count += 1;
+            return;
+        } else if unit == layer.units {
+            return self.visit(depth + 1, 0);
+        }
+        let row = &self.weights[layer.unit(unit)];
+        for index in 0..width {
+            let constant = Interval::point(if index + 1 == width { row[layer.inputs] } else { 0.0 });
+            let entry = match depth {
+                0 => Interval::point(row[index]),
+                _ => (0..layer.inputs).fold(constant, |sum, input| {
+                    sum + Interval::point(row[input]) * self.maps[inputs + input * width + index]
+                }),
+            };
+            self.maps.push(entry);
+        }
+        let values = range(&self.maps[start..]);
+        if values.hi <= 0.0 {
+            self.maps[start..].fill(Interval::ZERO);
+            self.visit(depth, unit + 1);
+        } else if values.lo >= 0.0 {
+            self.visit(depth, unit + 1);
+        } else if self.found.count >= MAX_REGIONS {
+            self.maps[start..].iter_mut().for_each(|entry| *entry = entry.hull(Interval::ZERO));
+            self.visit(depth, unit + 1);
+        } else {
+            let wall = self.walls.len();
+            self.walls.extend_from_slice(&self.maps[start..]);
+            self.visit_unless_empty(depth, unit + 1);
+            self.walls[wall..].iter_mut().for_each(|entry| *entry = -*entry);
+            self.maps[start..].fill(Interval::ZERO);
+            self.visit_unless_empty(depth, unit + 1);
+            self.walls.truncate(wall);
+        }
+        self.maps.truncate(start);
+    }
+
+    fn visit_unless_empty(&mut self, depth: usize, unit: usize) {
+        if !(self.prunes && separation::is_empty(&self.walls, self.found.width)) {
+            self.visit(depth, unit);
+        }
+    }
+}

@@ -1,0 +1,184 @@
+//! The status of every state, and whether that covers `start`.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::Proof;
+use crate::mesh::Splits;
+use crate::model::{Coordinates, Function, Grid};
+use crate::passes::assign::Plan;
+use crate::passes::cells::{CellSet, Layout};
+use crate::passes::classify::{Conditions, Membership, classify};
+
+/// What is proven of a state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[repr(u8)]
+pub enum Status {
+    /// Nothing.
+    Uncertified,
+    /// It stays safe.
+    Safe,
+    /// It stays safe and gets to [`Status::InGoal`] within `max_steps`.
+    Reaching,
+    /// It is in the goal.
+    InGoal,
+}
+
+impl Status {
+    pub const ALL: [Self; 4] = [Self::Uncertified, Self::Safe, Self::Reaching, Self::InGoal];
+}
+
+/// The states that must be certified.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Start {
+    regions: Vec<Arc<Function>>,
+    /// The cells that may hold one.
+    pub cells: CellSet,
+}
+
+impl Start {
+    pub fn new(grid: &Grid, layout: &Layout, regions: &[Arc<Function>]) -> Self {
+        Self { regions: regions.to_vec(), cells: classify(grid, layout, regions, Membership::Touches) }
+    }
+
+    pub fn is_given(&self) -> bool {
+        !self.regions.is_empty()
+    }
+
+    /// The first of some pieces, each given with its cell, that may hold a state of `start`.
+    pub fn first_touched(
+        &self,
+        fine: &Grid,
+        layout: &Layout,
+        splits: &Splits,
+        pieces: impl Iterator<Item = (usize, usize)>,
+    ) -> Option<usize> {
+        let regions: Vec<_> =
+            self.regions.iter().map(|region| Conditions::new(&region.graph, &region.outputs)).collect();
+        let mut pieces = pieces.filter(|&(cell, _)| self.cells.contains(layout, cell));
+        loop {
+            let chunk: Vec<_> = pieces.by_ref().take(256).collect();
+            let places: Vec<_> =
+                chunk.iter().map(|&(cell, piece)| fine_coordinates(layout, splits, cell, piece)).collect();
+            let touched = regions
+                .iter()
+                .filter_map(|region| region.members(fine, &places, Membership::Touches).iter().position(|&is| is))
+                .min();
+            if chunk.is_empty() || touched.is_some() {
+                return touched.map(|index| chunk[index].1);
+            }
+        }
+    }
+}
+
+/// Where a piece of a cell lies on the grid that `splits` refine.
+fn fine_coordinates(layout: &Layout, splits: &Splits, cell: usize, piece: usize) -> Coordinates {
+    let (_, inside) = splits.locate(piece, layout.sizes.len());
+    layout
+        .coordinates(cell)
+        .iter()
+        .zip(inside)
+        .enumerate()
+        .map(|(axis, (index, inside))| (index << splits.halvings(axis)) + inside)
+        .collect()
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Coverage {
+    pub splits: Splits,
+    /// For each cell, its pattern. Patterns 0 to 3 have that status throughout.
+    pub of_cell: Vec<u32>,
+    /// For each pattern, the status of each piece.
+    pub patterns: Vec<Status>,
+    pub max_steps: u32,
+}
+
+impl Coverage {
+    pub fn new(plans: &[Plan], horizon: u32, proof: &Proof) -> Self {
+        let status = |plan: &Plan| match plan.rank {
+            0 => Status::InGoal,
+            Plan::UNSAFE => Status::Uncertified,
+            rank if rank <= horizon => Status::Reaching,
+            _ => Status::Safe,
+        };
+        let mut of_cell: Vec<_> = plans.iter().map(|plan| status(plan) as u32).collect();
+        let per_cell = proof.splits.pieces_per_root();
+        let (mut numbers, mut mixed): (FxHashMap<&[u8], u32>, Vec<Status>) = Default::default();
+        for (&cell, pieces) in proof.cells.iter().zip(proof.reaches.chunks_exact(per_cell)) {
+            let status = |&reaches: &u8| if reaches == 1 { Status::Reaching } else { Status::Safe };
+            of_cell[cell] = if pieces.iter().all(|piece| *piece == pieces[0]) {
+                status(&pieces[0]) as u32
+            } else {
+                *numbers.entry(pieces).or_insert_with(|| {
+                    mixed.extend(pieces.iter().map(status));
+                    (Status::ALL.len() + mixed.len() / per_cell - 1) as u32
+                })
+            };
+        }
+        let splits = if mixed.is_empty() { Splits::default() } else { proof.splits.clone() };
+        let plain = Status::ALL.iter().flat_map(|&status| std::iter::repeat_n(status, splits.pieces_per_root()));
+        let whole = plans
+            .iter()
+            .enumerate()
+            .filter(|(cell, plan)| plan.rank <= horizon && proof.cells.binary_search(cell).is_err());
+        let max_steps = whole.map(|(_, plan)| plan.rank).fold(proof.max_steps, u32::max);
+        Self { patterns: plain.chain(mixed).collect(), splits, of_cell, max_steps }
+    }
+
+    pub fn pieces(&self, cell: usize) -> &[Status] {
+        &self.patterns[self.of_cell[cell] as usize * self.splits.pieces_per_root()..][..self.splits.pieces_per_root()]
+    }
+
+    /// The status that all of a cell has at least.
+    #[inline]
+    pub fn least(&self, cell: usize) -> Status {
+        Status::ALL.get(self.of_cell[cell] as usize).copied().unwrap_or(Status::Safe)
+    }
+
+    /// How many cells reach the goal as a whole, and the share of the safe volume that does.
+    pub fn reaching(&self, grid: &Grid, layout: &Layout) -> (usize, f64) {
+        let share = |pieces: &[Status], wanted: &[Status]| {
+            pieces.iter().filter(|status| wanted.contains(status)).count() as f64 / pieces.len() as f64
+        };
+        let patterns = self.patterns.chunks_exact(self.splits.pieces_per_root());
+        let shares: Vec<_> = patterns
+            .map(|pieces| (share(pieces, &[Status::Reaching]), share(pieces, &[Status::Safe, Status::Reaching])))
+            .collect();
+        let is_uniform = grid.axes.iter().all(|axis| axis.is_uniform());
+        let mut volumes = vec![0.0; shares.len()];
+        for (cell, &pattern) in self.of_cell.iter().enumerate() {
+            volumes[pattern as usize] += if is_uniform { 1.0 } else { grid.share(&layout.coordinates(cell)) };
+        }
+        let (reaching, safe) = shares
+            .iter()
+            .zip(volumes)
+            .fold((0.0, 0.0), |sums, (share, volume)| (sums.0 + share.0 * volume, sums.1 + share.1 * volume));
+        let whole = self.of_cell.iter().filter(|&&pattern| pattern == Status::Reaching as u32).count();
+        (whole, if safe > 0.0 { reaching / safe } else { 0.0 })
+    }
+
+    /// The grid of the pieces.
+    pub fn fine_grid(&self, grid: &Grid) -> Grid {
+        let refined = |(index, axis): (usize, &crate::model::Axis)| match self.splits.halvings(index) {
+            0 => axis.clone(),
+            halvings => axis.refined(1 << halvings),
+        };
+        Grid { axes: grid.axes.iter().enumerate().map(refined).collect() }
+    }
+
+    /// Some pieces of `start` with less than the `wanted` status: each one's cell, and its place on the fine grid.
+    pub fn misses<'s>(
+        &'s self,
+        start: &'s Start,
+        fine: &'s Grid,
+        layout: &'s Layout,
+        wanted: Status,
+    ) -> impl Iterator<Item = (usize, Coordinates)> + 's {
+        start.cells.cells(layout).filter(move |&cell| self.least(cell) < wanted).filter_map(move |cell| {
+            let short = self.pieces(cell).iter().enumerate().filter(|(_, status)| **status < wanted);
+            let piece = start.first_touched(fine, layout, &self.splits, short.map(|(piece, _)| (cell, piece)))?;
+            Some((cell, fine_coordinates(layout, &self.splits, cell, piece)))
+        })
+    }
+}

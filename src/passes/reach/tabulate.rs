@@ -1,0 +1,354 @@
+//! Fills the tables of `reach`: in float batches, and exactly where a bound grazes a face.
+
+use rayon::prelude::*;
+
+use super::{Entry, Indexer, Reach, Table, TooLarge, choose_word_axis};
+use crate::enclose::{End, Exact, ExactInterval, Interval, LANES};
+use crate::model::{Axis, Coordinates, Cover, Graph, Id, Plant, Tape, Var};
+use crate::passes::Monitor;
+use crate::passes::cells::Layout;
+use crate::passes::closed_loop::{self, Motion};
+
+/// The entries of one piece of parallel work.
+const CHUNK: usize = 16 * LANES;
+/// Exact arithmetic is not tried on a longer tape: it would be slow, and not stay exact.
+const MAX_EXACT_COST: usize = 1500;
+
+/// Which cells of an axis a table tells apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Distinction {
+    None,
+    /// The closed last cell from the rest.
+    Last,
+    All,
+}
+
+/// The axes that a table is indexed by.
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Dependence {
+    cells: Vec<Distinction>,
+    laws: Vec<bool>,
+}
+
+impl Dependence {
+    fn of(plant: &Plant, state: usize, vars: &[Var]) -> Self {
+        let distinction = |(index, axis): (usize, &Axis)| {
+            let on_place = vars.contains(&Var::State(index)) || vars.contains(&Var::Centre(index));
+            let on_width = (index == state || vars.contains(&Var::Local(index))) && !axis.is_uniform();
+            if (on_place || on_width) && axis.cells() > 1 { Distinction::All } else { Distinction::None }
+        };
+        let laws = (0..plant.laws.axes.len()).map(|axis| vars.contains(&Var::Law(axis))).collect();
+        Self { cells: plant.grid.axes.iter().enumerate().map(distinction).collect(), laws }
+    }
+}
+
+/// One digit of a table's index.
+#[derive(Clone, Copy, PartialEq)]
+enum Digit {
+    Law(usize),
+    Cell(usize),
+}
+
+/// The digits of a table's index, slowest first, and the cell or slice that each value stands for.
+struct Domain {
+    digits: Vec<(Digit, Vec<usize>)>,
+    /// How many leading digits are discrete inputs. Each of their combinations has its own tape.
+    discrete: usize,
+}
+
+impl Domain {
+    fn new(plant: &Plant, dependence: &Dependence) -> Self {
+        let is_discrete = |axis: usize| plant.inputs.get(axis).is_some_and(|input| input.is_discrete());
+        let mut laws: Vec<_> = (0..dependence.laws.len()).filter(|&axis| dependence.laws[axis]).collect();
+        laws.sort_by_key(|&axis| !is_discrete(axis));
+        let law_digits = laws.iter().map(|&axis| (Digit::Law(axis), (0..plant.laws.axes[axis].slices.len()).collect()));
+        let cell_digits =
+            plant.grid.axes.iter().enumerate().filter_map(|(index, axis)| match dependence.cells[index] {
+                Distinction::None => None,
+                Distinction::Last => Some((Digit::Cell(index), vec![0, axis.cells() - 1])),
+                Distinction::All => Some((Digit::Cell(index), (0..axis.cells()).collect())),
+            });
+        Self {
+            discrete: laws.iter().filter(|&&axis| is_discrete(axis)).count(),
+            digits: law_digits.chain(cell_digits).collect(),
+        }
+    }
+
+    /// The combinations of the digits from `first` on.
+    fn size_from(&self, first: usize) -> usize {
+        self.digits[first..].iter().fold(1, |size, (_, values)| size.saturating_mul(values.len()))
+    }
+
+    fn position(&self, digit: Digit) -> Option<usize> {
+        self.digits.iter().position(|(own, _)| *own == digit)
+    }
+
+    fn decode(&self, mut index: usize) -> Coordinates {
+        let mut digits: Coordinates = self.digits.iter().map(|(_, values)| values.len()).collect();
+        for size in digits.iter_mut().rev() {
+            (index, *size) = (index / *size, index % *size);
+        }
+        digits
+    }
+
+    #[inline]
+    fn advance(&self, digits: &mut [usize]) {
+        for (value, (_, values)) in digits.iter_mut().zip(&self.digits).rev() {
+            *value += 1;
+            if *value < values.len() {
+                return;
+            }
+            *value = 0;
+        }
+    }
+
+    /// The cell or slice that `digits` stand for; the first, if the table does not tell them apart.
+    #[inline]
+    fn chosen(&self, position: Option<usize>, digits: &[usize]) -> usize {
+        position.map_or(0, |position| self.digits[position].1[digits[position]])
+    }
+
+    fn indexer(&self, plant: &Plant) -> Indexer {
+        let mut by_cell = Vec::new();
+        let mut law_strides = vec![0; plant.laws.axes.len()];
+        for (position, (digit, values)) in self.digits.iter().enumerate() {
+            let stride = self.size_from(position + 1);
+            match *digit {
+                Digit::Law(axis) => law_strides[axis] = stride,
+                Digit::Cell(axis) => {
+                    let adds = |cell| ((values.partition_point(|&value| value <= cell) - 1) * stride) as u32;
+                    by_cell.push((axis, (0..plant.grid.axes[axis].cells()).map(adds).collect()));
+                }
+            }
+        }
+        let adds = |partition| {
+            plant.laws.slices_of(partition).iter().zip(&law_strides).map(|(i, stride)| i * stride).sum::<usize>() as u32
+        };
+        Indexer { by_cell, by_partition: (0..plant.laws.partitions()).map(adds).collect() }
+    }
+}
+
+fn closed_loop_with(plant: &Plant, fixed: impl Fn(usize) -> Option<Exact>) -> (Graph, Vec<Motion>) {
+    let mut graph = Graph::default();
+    let mut controls = closed_loop::affine_controls(&mut graph, plant, &plant.laws.gains(), plant.laws.frame);
+    for (input, control) in controls.iter_mut().enumerate() {
+        *control = fixed(input).map_or(*control, |value| graph.number(value));
+    }
+    let motions = closed_loop::motions(&mut graph, plant, &controls);
+    (graph, motions)
+}
+
+pub fn reach(plant: &Plant, monitor: &dyn Monitor) -> Result<Reach, TooLarge> {
+    let (graph, motions) = closed_loop_with(plant, |_| None);
+    let dependence =
+        |(state, motion): (usize, &Motion)| Dependence::of(plant, state, &graph.vars(&[motion.step, motion.landing]));
+    let mut pending: Vec<_> = motions.iter().enumerate().map(dependence).enumerate().collect();
+    let sizes = pending.iter().map(|(_, dependence)| Domain::new(plant, dependence).size_from(0));
+    let total = sizes.fold(0, usize::saturating_add);
+    TooLarge::check(total, size_of::<Entry>())?;
+    monitor.expect(total);
+
+    let mut tables = Vec::new();
+    while let Some((_, shared)) = pending.first().cloned() {
+        // States that depend on the same axes share one tape.
+        let states: Vec<_> = pending.extract_if(.., |(_, own)| *own == shared).map(|(state, _)| state).collect();
+        let domain = Domain::new(plant, &shared);
+        for (state, (entries, open_end_matters)) in
+            states.iter().copied().zip(tabulate(plant, &domain, &states, monitor))
+        {
+            let axis = &plant.grid.axes[state];
+            if open_end_matters && shared.cells[state] == Distinction::None && axis.cells() > 1 {
+                let mut finer = shared.clone();
+                finer.cells[state] = Distinction::Last;
+                pending.push((state, finer));
+                continue;
+            }
+            let (indexer, limits) = (domain.indexer(plant), closed_loop::limit_cells(axis, &motions[state].limits));
+            tables.push((state, Table { indexer, entries, limits, cells: axis.cells(), periodic: axis.is_periodic() }));
+        }
+    }
+    tables.sort_by_key(|(state, _)| *state);
+    let tables: Vec<_> = tables.into_iter().map(|(_, table)| table).collect();
+    let layout = Layout::new(&plant.grid.sizes(), choose_word_axis(plant, &tables));
+    Ok(Reach { layout, tables, partitions: plant.laws.partitions() })
+}
+
+/// The entries of each of `states`, and whether one of them would be wrong for a closed last cell.
+fn tabulate(plant: &Plant, domain: &Domain, states: &[usize], monitor: &dyn Monitor) -> Vec<(Vec<Entry>, bool)> {
+    let (size, per_mode) = (domain.size_from(0), domain.size_from(domain.discrete));
+    let mut results: Vec<_> = states.iter().map(|_| (bytemuck::zeroed_vec(size), false)).collect();
+    for start in (0..size).step_by(per_mode) {
+        let kernel = Kernel::new(plant, domain, states, &domain.decode(start));
+        let mut chunks: Vec<Vec<&mut [Entry]>> = (0..per_mode.div_ceil(CHUNK)).map(|_| Vec::new()).collect();
+        for (entries, _) in &mut results {
+            chunks
+                .iter_mut()
+                .zip(entries[start..start + per_mode].chunks_mut(CHUNK))
+                .for_each(|(all, own)| all.push(own));
+        }
+        let fill = |(chunk, mut outputs): (usize, Vec<&mut [Entry]>)| {
+            monitor.advance(outputs.len() * outputs[0].len());
+            kernel.fill(start + chunk * CHUNK, &mut outputs)
+        };
+        let flags = chunks.into_par_iter().enumerate().map(fill).reduce(|| 0, |a, b| a | b);
+        results.iter_mut().enumerate().for_each(|(output, result)| result.1 |= flags >> output & 1 == 1);
+    }
+    results
+}
+
+/// Evaluates the motions of some states, for one combination of the discrete inputs.
+struct Kernel<'k> {
+    plant: &'k Plant,
+    domain: &'k Domain,
+    /// Each state, the position of its own digit, and a tape for its landing alone.
+    states: Vec<(usize, Option<usize>, Tape)>,
+    /// Gives each state's step and landing.
+    tape: Tape,
+    /// For each variable of the tape, its digit and its enclosure for each value of that.
+    sources: Vec<(Option<usize>, Vec<Interval>)>,
+}
+
+impl<'k> Kernel<'k> {
+    fn new(plant: &'k Plant, domain: &'k Domain, states: &[usize], digits: &[usize]) -> Self {
+        let (graph, motions) = closed_loop_with(plant, |input| {
+            plant.inputs[input].values.get(domain.chosen(domain.position(Digit::Law(input)), digits)).cloned()
+        });
+        let outputs: Vec<Id> = states.iter().flat_map(|&state| [motions[state].step, motions[state].landing]).collect();
+        let tape = Tape::new(&graph, &outputs);
+        let source = |&var: &Var| {
+            let position = Self::digit_of(var).and_then(|digit| domain.position(digit));
+            let chosen = position.map_or(&[0][..], |position| &domain.digits[position].1);
+            let value = |&index: &usize| match var {
+                Var::State(i) => plant.grid.axes[i].cell(index),
+                Var::Centre(i) => plant.grid.axes[i].centre(index),
+                Var::Local(i) => Interval::symmetric(plant.grid.axes[i].radius(index).hi),
+                _ => Self::exact_value(plant, var, index, true).enclosure(),
+            };
+            (position, chosen.iter().map(value).collect())
+        };
+        let own =
+            |&state: &usize| (state, domain.position(Digit::Cell(state)), Tape::new(&graph, &[motions[state].landing]));
+        Self {
+            plant,
+            domain,
+            states: states.iter().map(own).collect(),
+            sources: tape.vars().iter().map(source).collect(),
+            tape,
+        }
+    }
+
+    fn digit_of(var: Var) -> Option<Digit> {
+        match var {
+            Var::State(i) | Var::Centre(i) | Var::Local(i) => Some(Digit::Cell(i)),
+            Var::Law(axis) => Some(Digit::Law(axis)),
+            Var::Input(_) | Var::Disturbance(_) => None,
+        }
+    }
+
+    /// The exact range of `var` in cell or slice `index`. A cell that stands for others is `closed`.
+    fn exact_value(plant: &Plant, var: Var, index: usize, closed: bool) -> ExactInterval {
+        let cell = |axis: &Axis| {
+            let mut cell = axis.exact_cell(index);
+            cell.hi.open &= !closed || axis.is_periodic();
+            cell
+        };
+        let between = |lo: &Exact, hi: &Exact| ExactInterval::closed(lo.clone(), hi.clone());
+        match var {
+            Var::State(i) => cell(&plant.grid.axes[i]),
+            Var::Centre(i) => ExactInterval::point(plant.grid.axes[i].exact_centre(index)),
+            Var::Local(i) => {
+                cell(&plant.grid.axes[i]).add(&ExactInterval::point(-&plant.grid.axes[i].exact_centre(index)))
+            }
+            Var::Law(axis) => between(&plant.laws.axes[axis].slices[index].0, &plant.laws.axes[axis].slices[index].1),
+            Var::Disturbance(i) => between(&plant.disturbances[i].lo, &plant.disturbances[i].hi),
+            Var::Input(i) => between(&plant.inputs[i].lo, &plant.inputs[i].hi),
+        }
+    }
+
+    /// Fills the entries from index `start` on. Returns a bit for each state whose open end mattered.
+    fn fill(&self, start: usize, outputs: &mut [&mut [Entry]]) -> u64 {
+        let mut batch = self.tape.batch();
+        let mut digits = self.domain.decode(start);
+        let digits = &mut digits[..];
+        let mut lane_digits = vec![[0; LANES]; digits.len()];
+        let mut flags = 0;
+        for offset in (0..outputs[0].len()).step_by(LANES) {
+            for lane in 0..LANES {
+                lane_digits.iter_mut().zip(&*digits).for_each(|(lanes, &digit)| lanes[lane] = digit);
+                self.domain.advance(digits);
+            }
+            let lanes_of = |position: Option<usize>| position.map_or(&[0; LANES], |position| &lane_digits[position]);
+            for (slot, (position, values)) in self.sources.iter().enumerate() {
+                let register = batch.slot(slot);
+                lanes_of(*position).iter().enumerate().for_each(|(lane, &digit)| register.set(lane, values[digit]));
+            }
+            batch.run();
+            for (output, (entries, (state, position, tape))) in outputs.iter_mut().zip(&self.states).enumerate() {
+                let (axis, steps, landings) =
+                    (&self.plant.grid.axes[*state], batch.output(2 * output), batch.output(2 * output + 1));
+                for (lane, entry) in entries[offset..].iter_mut().take(LANES).enumerate() {
+                    let own =
+                        position.map_or(0, |position| self.domain.digits[position].1[lane_digits[position][lane]]);
+                    let Some(mut cover) = closed_loop::cover(axis, own, steps.get(lane), landings.get(lane)) else {
+                        continue;
+                    };
+                    if cover.grazes() {
+                        let loose = cover;
+                        let on_open_end = self.settle(output, start + offset + lane, own, &mut cover);
+                        // A condition may have been decided by the open end too.
+                        let doubtful = on_open_end || (cover != loose && tape.has_conditions());
+                        flags |= u64::from(doubtful && !axis.is_periodic()) << output;
+                    }
+                    *entry = pack(axis, cover);
+                }
+            }
+        }
+        flags
+    }
+
+    /// Drops the end cells of `cover` that exact arithmetic rules out.
+    /// Returns whether that rested on the cell's open end, in a way that the last cell cannot share.
+    #[cold]
+    fn settle(&self, output: usize, index: usize, own: usize, cover: &mut Cover) -> bool {
+        let (state, own_position, tape) = &self.states[output];
+        if tape.cost() > MAX_EXACT_COST {
+            return false;
+        }
+        let (axis, digits) = (&self.plant.grid.axes[*state], self.domain.decode(index));
+        let landing = tape.enclose_exactly(|var| {
+            let digit = Self::digit_of(var);
+            let position = digit.and_then(|digit| self.domain.position(digit));
+            let stands_for_last = position.is_none() && digit != Some(Digit::Cell(*state));
+            Self::exact_value(self.plant, var, self.domain.chosen(position, &digits), stands_for_last)
+        });
+        let Some(Some(landing)) = landing.first() else { return false };
+        let ExactInterval { lo, hi: End { value: hi, open } } =
+            landing.add(&ExactInterval::point(axis.exact_centre(own)));
+        if axis.exact_face(own as i64 + cover.first + 1).is_some_and(|face| face <= lo.value) {
+            cover.first += 1;
+        }
+        let Some(face) = axis.exact_face(own as i64 + cover.last) else { return false };
+        let knows_place = own_position.is_some_and(|position| self.domain.digits[position].1.len() == axis.cells())
+            || axis.is_closed(own);
+        let on_closed_end = knows_place && !axis.is_periodic() && own as i64 + cover.last == axis.cells() as i64;
+        if cover.first < cover.last && (hi < face || (hi == face && (open || on_closed_end))) {
+            cover.last -= 1;
+            return hi == face && cover.last < 0;
+        }
+        false
+    }
+}
+
+#[inline]
+fn pack(axis: &Axis, Cover { first, last, position }: Cover) -> Entry {
+    let cells = axis.cells() as i64;
+    let share = |part: f64| (part * 255.0).clamp(1.0, 255.0) as u8;
+    let (head, tail) = (share((first + 1) as f64 - position.lo), share(position.hi - last as f64));
+    let (first, count) = if axis.is_periodic() {
+        ((first + cells / 2).rem_euclid(cells) - cells / 2, (last - first + 1).min(cells))
+    } else {
+        let (first, last) = (first.clamp(-cells, cells), last.clamp(-cells, cells));
+        (first, last - first + 1)
+    };
+    Entry { first: first as i16, count: count.max(0) as u16, head, tail }
+}

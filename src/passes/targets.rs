@@ -1,0 +1,162 @@
+//! What the user wants a cell's network to give: demonstrations, or else a policy to imitate.
+
+use std::sync::Arc;
+
+use super::cells::Layout;
+use crate::enclose::{Interval, LANES};
+use crate::model::{Batch, Coordinates, Frame, Guide, Plant, Tape, Var, for_each_in_box};
+
+/// Grids up to this size are sampled densely, since each cell matters.
+const COARSE_CELLS: usize = 20_000;
+/// How much the distance to a partition's central law counts beside the distance to the partition.
+const CENTRE_WEIGHT: f64 = 0.05;
+
+/// Points in [-1, 1] on the states that a network reads: a lattice, or a star if there are many.
+pub fn stencil(plant: &Plant) -> Vec<Vec<f64>> {
+    let dimensions = plant.read_states().len();
+    let most = if plant.grid.cells() <= COARSE_CELLS { LANES } else { 9 };
+    let levels = (2..=5usize).rfind(|levels| levels.saturating_pow(dimensions as u32) + (1 - levels % 2) <= most);
+    let mut points = Vec::new();
+    if let Some(levels) = levels {
+        let place = |&index: &usize| (2 * index + 1) as f64 / levels as f64 - 1.0;
+        for_each_in_box(&vec![levels; dimensions], |at| points.push(at.iter().map(place).collect()));
+    } else {
+        for (axis, place) in (0..dimensions).flat_map(|axis| [(axis, -0.6), (axis, 0.6)]) {
+            points.push((0..dimensions).map(|other| if other == axis { place } else { 0.0 }).collect());
+        }
+    }
+    if levels.is_none_or(|levels| levels % 2 == 0) {
+        points.push(vec![0.0; dimensions]);
+    }
+    points
+}
+
+pub struct Targets {
+    plant: Arc<Plant>,
+    layout: Layout,
+    reads: Vec<usize>,
+    gains: Vec<(usize, usize)>,
+    ranges: Vec<Interval>,
+    stencil: Vec<Vec<f64>>,
+    imitate: Option<Tape>,
+    /// A cell, and there the place on each read state followed by the controls. Sorted.
+    demonstrations: Vec<(usize, Vec<f64>)>,
+}
+
+impl Targets {
+    pub fn new(plant: &Arc<Plant>, layout: &Layout, guide: &Guide) -> Self {
+        let reads = plant.read_states();
+        let located = guide.data.iter().filter_map(|row| {
+            let places: Vec<_> =
+                plant.grid.axes.iter().zip(&row.state).map(|(axis, &x)| axis.locate(x)).collect::<Option<_>>()?;
+            let cell = layout.cell(&places.iter().map(|place| place.0).collect::<Coordinates>());
+            Some((
+                cell,
+                reads.iter().map(|&state| places[state].1).chain(row.control.iter().copied()).collect::<Vec<_>>(),
+            ))
+        });
+        let mut demonstrations: Vec<_> = located.collect();
+        demonstrations.sort_by(|a, b| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal));
+        Self {
+            imitate: guide.imitate.as_ref().map(|policy| Tape::new(&policy.graph, &policy.outputs)),
+            ranges: plant.inputs.iter().map(|input| input.range()).collect(),
+            gains: plant.laws.gains(),
+            stencil: stencil(plant),
+            plant: plant.clone(),
+            layout: layout.clone(),
+            reads,
+            demonstrations,
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.imitate.is_none() && self.demonstrations.is_empty()
+    }
+
+    pub fn sampler(&self) -> Samples<'_> {
+        Samples {
+            targets: self,
+            batch: self.imitate.as_ref().map(Tape::batch),
+            at: Coordinates::new(),
+            rows: Vec::new(),
+        }
+    }
+}
+
+/// The targets of one cell at a time.
+pub struct Samples<'t> {
+    targets: &'t Targets,
+    batch: Option<Batch<'t>>,
+    at: Coordinates,
+    rows: Vec<f64>,
+}
+
+impl Samples<'_> {
+    /// Moves to `cell`.
+    pub fn samples(&mut self, cell: usize) -> &Self {
+        let Targets { plant, layout, reads, ranges, stencil, demonstrations, .. } = self.targets;
+        self.rows.clear();
+        let own = &demonstrations
+            [demonstrations.partition_point(|row| row.0 < cell)..demonstrations.partition_point(|row| row.0 <= cell)];
+        let kept = own.len().min(LANES);
+        self.rows.extend((0..kept).flat_map(|index| &own[index * own.len() / kept].1));
+        if !self.targets.is_empty() {
+            self.at = layout.coordinates(cell);
+        }
+        if let Some(batch) = self.batch.as_mut().filter(|_| own.is_empty()) {
+            for points in stencil.chunks(LANES) {
+                for (lane, point) in points.iter().enumerate() {
+                    batch.load(lane, |var| {
+                        let Var::State(state) = var else { return Interval::UNDEFINED };
+                        let (axis, place) =
+                            (&plant.grid.axes[state], reads.binary_search(&state).map_or(0.0, |read| point[read]));
+                        Interval::point(axis.centre(self.at[state]).mid() + place * axis.radius(self.at[state]).mid())
+                    });
+                }
+                batch.run();
+                for (lane, point) in points.iter().enumerate() {
+                    let controls = || (0..ranges.len()).map(|input| batch.output(input).get(lane).mid());
+                    if controls().all(f64::is_finite) {
+                        self.rows.extend(point.iter().copied().chain(controls()));
+                    }
+                }
+            }
+        }
+        self
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
+
+    /// Each sample's place on the read states, and its controls.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (&[f64], &[f64])> {
+        let reads = self.targets.reads.len();
+        self.rows.chunks_exact(reads + self.targets.ranges.len()).map(move |row| row.split_at(reads))
+    }
+
+    /// The mean distance from the samples to the nearest law in a box, as a share of the inputs' ranges.
+    pub fn mismatch(&self, law: &[Interval]) -> f32 {
+        let Targets { plant, reads, gains, ranges, .. } = self.targets;
+        let mut total = 0.0;
+        for (place, controls) in self.iter() {
+            for (input, (&wanted, range)) in
+                controls.iter().zip(ranges).enumerate().filter(|(_, (_, range))| range.width() > 0.0)
+            {
+                let (mut centre, mut radius) = (law[input].mid(), 0.5 * law[input].width());
+                for (&(_, state), gain) in gains.iter().zip(&law[ranges.len()..]).filter(|(gain, _)| gain.0 == input) {
+                    let axis = &plant.grid.axes[state];
+                    let origin = if plant.laws.frame == Frame::World { axis.centre(self.at[state]).mid() } else { 0.0 };
+                    let x = origin
+                        + reads.binary_search(&state).map_or(0.0, |read| place[read])
+                            * axis.radius(self.at[state]).mid();
+                    (centre, radius) = (centre + gain.mid() * x, radius + 0.5 * gain.width() * x.abs());
+                }
+                let held = |value: f64| value.max(range.lo).min(range.hi);
+                let miss = (held(centre - radius) - held(wanted)).max(held(wanted) - held(centre + radius)).max(0.0);
+                total += (miss + CENTRE_WEIGHT * (held(centre) - held(wanted)).abs()) / range.width();
+            }
+        }
+        (total / self.iter().len() as f64) as f32
+    }
+}

@@ -1,0 +1,163 @@
+//! Tiles: boxes of cells that are trained, and reused, together.
+
+use std::ops::Range;
+
+use super::assign::{Assignment, Plan};
+use super::cells::Layout;
+use super::reach::{Reach, Table};
+use crate::model::{Coordinates, for_each_in_box};
+
+const MIN_TILE_CELLS: usize = 256;
+const MAX_TILES: usize = 1024;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Tiling {
+    pub layout: Layout,
+    /// The cells of a tile on each axis; the last tile may have fewer.
+    extents: Vec<usize>,
+    counts: Vec<usize>,
+    /// How far below and above a cell its successors, and their neighbours, may lie.
+    halos: Vec<(i64, i64)>,
+    periodic: Vec<bool>,
+}
+
+impl Tiling {
+    pub fn new(reach: &Reach) -> Self {
+        let (layout, sizes) = (reach.layout.clone(), &reach.layout.sizes);
+        let halos: Vec<_> = reach.tables.iter().map(Table::hull).map(|(least, most)| (least - 1, most + 1)).collect();
+        let mut extents = vec![1; sizes.len()];
+        let counts = |extents: &[usize]| {
+            sizes.iter().zip(extents).map(|(size, extent)| size.div_ceil(*extent)).collect::<Vec<_>>()
+        };
+        // Tiles are longest where steps are, which keeps the tiles that one depends on few.
+        while extents.iter().product::<usize>() < MIN_TILE_CELLS
+            || counts(&extents).iter().product::<usize>() > MAX_TILES
+        {
+            let steps_across = |&axis: &usize| 1000 * extents[axis] as i64 / (halos[axis].1 - halos[axis].0);
+            let Some(axis) = (0..sizes.len()).filter(|&axis| extents[axis] < sizes[axis]).min_by_key(steps_across)
+            else {
+                break;
+            };
+            extents[axis] = (2 * extents[axis]).min(sizes[axis]);
+        }
+        Self {
+            counts: counts(&extents),
+            periodic: reach.tables.iter().map(|table| table.periodic).collect(),
+            layout,
+            extents,
+            halos,
+        }
+    }
+
+    pub fn tiles(&self) -> usize {
+        self.counts.iter().product()
+    }
+
+    fn ranges(&self, mut tile: usize) -> Vec<Range<usize>> {
+        let mut ranges = vec![0..0; self.counts.len()];
+        for axis in (0..ranges.len()).rev() {
+            let first = tile % self.counts[axis] * self.extents[axis];
+            ranges[axis] = first..(first + self.extents[axis]).min(self.layout.sizes[axis]);
+            tile /= self.counts[axis];
+        }
+        ranges
+    }
+
+    /// Visits each run of a tile's cells along the word axis: its first cell's coordinates, and its cells.
+    pub fn for_each_run(&self, tile: usize, mut visit: impl FnMut(&[usize], Range<usize>)) {
+        let (ranges, along) = (self.ranges(tile), self.layout.word_axis);
+        let sizes: Coordinates =
+            ranges.iter().enumerate().map(|(axis, range)| if axis == along { 1 } else { range.len() }).collect();
+        let mut at = sizes.clone();
+        for_each_in_box(&sizes, |steps| {
+            at.iter_mut().zip(steps.iter().zip(&ranges)).for_each(|(index, (step, range))| *index = range.start + step);
+            let first = self.layout.cell(&at);
+            visit(&at, first..first + ranges[along].len());
+        });
+    }
+
+    /// The plans of a tile's cells, run after run.
+    pub fn plans(&self, tile: usize, assignment: &Assignment) -> Vec<Plan> {
+        let mut plans = Vec::with_capacity(self.extents.iter().product());
+        self.for_each_run(tile, |_, cells| plans.extend_from_slice(&assignment.plans[cells]));
+        plans
+    }
+
+    /// On each axis, the cells of a tile and of its halo.
+    fn surroundings(&self, tile: usize) -> Vec<Vec<usize>> {
+        let around = |(axis, range): (usize, Range<usize>)| {
+            let size = self.layout.sizes[axis] as i64;
+            let indices = range.start as i64 + self.halos[axis].0..range.end as i64 + self.halos[axis].1;
+            let mut cells: Vec<_> = indices
+                .filter(|index| self.periodic[axis] || (0..size).contains(index))
+                .map(|index| index.rem_euclid(size) as usize)
+                .collect();
+            cells.sort_unstable();
+            cells.dedup();
+            cells
+        };
+        self.ranges(tile).into_iter().enumerate().map(around).collect()
+    }
+
+    /// The tiles that hold a cell of this tile's halo, itself included.
+    pub fn neighbours(&self, tile: usize) -> Vec<usize> {
+        let mut tiles = vec![0];
+        for (axis, mut indices) in self.surroundings(tile).into_iter().enumerate() {
+            indices.iter_mut().for_each(|index| *index /= self.extents[axis]);
+            indices.dedup();
+            tiles = tiles
+                .iter()
+                .flat_map(|tile| indices.iter().map(move |index| tile * self.counts[axis] + index))
+                .collect();
+        }
+        tiles
+    }
+
+    /// Gathers what a tile can see from the `plans` of its [`Self::neighbours`].
+    pub fn window<'p>(&self, tile: usize, plans: impl IntoIterator<Item = (usize, &'p [Plan])>) -> Window {
+        let mut offsets: Vec<_> = self.layout.sizes.iter().map(|&size| vec![Window::OUTSIDE; size]).collect();
+        let mut size = 1;
+        for (axis, indices) in self.surroundings(tile).into_iter().enumerate().rev() {
+            indices.iter().enumerate().for_each(|(position, &index)| offsets[axis][index] = position * size);
+            size *= indices.len();
+        }
+        let mut window = Window { offsets, plans: vec![Window::NOWHERE; size] };
+        let along = self.layout.word_axis;
+        for (neighbour, mut rest) in plans {
+            self.for_each_run(neighbour, |at, cells| {
+                let (run, after) = rest.split_at(cells.len());
+                let row: usize =
+                    (0..at.len()).filter(|&axis| axis != along).map(|axis| window.offsets[axis][at[axis]]).sum();
+                for (plan, offset) in run.iter().zip(&window.offsets[along][at[along]..]).take_while(|_| row < size) {
+                    window.plans.get_mut(row + offset).into_iter().for_each(|slot| *slot = *plan);
+                }
+                rest = after;
+            });
+        }
+        window
+    }
+}
+
+/// The plans of a tile and its halo.
+pub struct Window {
+    /// For each axis, what each cell adds to a position in `plans`.
+    offsets: Vec<Vec<usize>>,
+    plans: Vec<Plan>,
+}
+
+impl Window {
+    /// Any sum of offsets with this among them is past the end.
+    pub const OUTSIDE: usize = 1 << (usize::BITS - 8);
+    const NOWHERE: Plan = Plan { rank: Plan::UNSAFE, partition: 0, value: Plan::HOPELESS };
+
+    #[inline]
+    pub fn offset(&self, axis: usize, index: usize) -> usize {
+        self.offsets[axis][index]
+    }
+
+    /// The plan at a sum of offsets, one for each axis. What the window does not hold is unsafe.
+    #[inline]
+    pub fn at(&self, offset: usize) -> Plan {
+        self.plans.get(offset).copied().unwrap_or(Self::NOWHERE)
+    }
+}

@@ -1,0 +1,54 @@
+//! The shape of the local networks, where the spec leaves it open.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::{Lesson, Trainer};
+use crate::model::{Plant, Topology};
+
+/// The units beside the carriers that are tried.
+const FREE_UNITS: [usize; 4] = [0, 2, 4, 8];
+/// How many lessons are tried: those with the least keys, which few edits change.
+const TRIAL_LESSONS: usize = 64;
+/// A network fits if its labels' RMS error is at most this share of the room's reach.
+const FITS: f32 = 0.15;
+
+/// The one shape that `hidden` gives, or else the shapes to choose from, smallest first.
+pub fn candidate_topologies(plant: &Plant, hidden: Option<&[usize]>) -> Vec<Topology> {
+    let (reads, forced) = (plant.read_states(), plant.laws.forced_states());
+    let carried: Vec<_> = (0..reads.len()).filter(|&read| forced.contains(&reads[read])).collect();
+    let shape = |hidden: Vec<usize>| Topology {
+        reads: reads.clone(),
+        carried: carried.clone(),
+        hidden,
+        outputs: plant.inputs.len(),
+    };
+    match hidden {
+        Some(hidden) => vec![shape(hidden.to_vec())],
+        None if reads.is_empty() => vec![shape(Vec::new())],
+        None => FREE_UNITS.iter().map(|free| shape(vec![(carried.len() + free).max(1)])).collect(),
+    }
+}
+
+/// The index of the first trainer whose networks fit the lessons, or else of the last.
+pub fn smallest_fitting(trainers: &[Trainer], lessons: &[Arc<Lesson>]) -> usize {
+    let mut trial: Vec<&Lesson> = lessons.iter().map(|lesson| &**lesson).collect();
+    if trial.len() > TRIAL_LESSONS {
+        trial.select_nth_unstable_by_key(TRIAL_LESSONS, |lesson| lesson.key);
+        trial.truncate(TRIAL_LESSONS);
+    }
+    trial.sort_unstable_by_key(|lesson| lesson.key);
+    let fits = |trainer: &Trainer| {
+        let errors = |batch: &[&Lesson]| {
+            batch
+                .iter()
+                .zip(trainer.train(batch))
+                .map(|(lesson, net)| trainer.squared_error(lesson, &net.weights))
+                .collect::<Vec<_>>()
+        };
+        let errors: Vec<f32> = trial.par_chunks(Trainer::BATCH).flat_map_iter(errors).collect();
+        errors.iter().sum::<f32>() <= FITS * FITS * errors.len() as f32
+    };
+    trainers[..trainers.len() - 1].iter().position(fits).unwrap_or(trainers.len() - 1)
+}
