@@ -180,9 +180,16 @@ pub(super) fn assignment(db: &dyn Db, problem: Problem) -> Outcome<Keyed<Assignm
     let horizon = if **guide == Guide::default() { Claim::UNBOUNDED } else { *problem.horizon(db) };
     let key =
         Digest::of(&("assign", problem.plant(db).key, &terrain.goal, terrain.has_goal, safe.key, guide.key, horizon));
-    let assignment = session.cached(key, || {
-        session.count(Pass::Assign, safe.count() - terrain.goal.count());
-        Outcome::Ok(assign::assign(arena(db, problem)?, horizon, session)?)
-    })?;
-    Ok(Keyed::new(key, assignment))
+    let lineage = Digest::of(&("last assignment", problem.plant(db).key, guide.key));
+    let assignment = Keyed::new(
+        key,
+        session.cached(key, || {
+            let earlier = session.last_assignment(lineage);
+            let (assignment, computed) = assign::assign(arena(db, problem)?, horizon, earlier.as_deref(), session)?;
+            session.count(Pass::Assign, computed);
+            Outcome::Ok(assignment)
+        })?,
+    );
+    session.remember_assignment(lineage, key, &assignment.value);
+    Ok(assignment)
 }

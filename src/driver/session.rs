@@ -10,6 +10,7 @@ use serde::de::DeserializeOwned;
 use super::Cache;
 use super::shelf::Shelf;
 use crate::digest::Digest;
+use crate::passes::assign::Assignment;
 use crate::passes::project::LocalNetwork;
 use crate::passes::train::TileLessons;
 use crate::passes::{Monitor, Pass};
@@ -60,6 +61,7 @@ pub(super) struct Session {
     pub progress: Option<Arc<dyn Progress>>,
     pub canceller: Canceller,
     pub tallies: Mutex<[Tally; Pass::ALL.len()]>,
+    last_assignment: Mutex<Option<(Digest, Arc<Assignment>)>>,
     pub lessons: Mutex<Shelf<TileLessons>>,
     pub networks: Mutex<Shelf<LocalNetwork>>,
 }
@@ -67,7 +69,15 @@ pub(super) struct Session {
 impl Session {
     pub fn new(cache: Option<Cache>, progress: Option<Arc<dyn Progress>>) -> Self {
         let (lessons, networks) = (Mutex::new(Shelf::new(cache.clone())), Mutex::new(Shelf::new(cache.clone())));
-        Self { cache, progress, canceller: Canceller::default(), tallies: Mutex::default(), lessons, networks }
+        Self {
+            cache,
+            progress,
+            canceller: Canceller::default(),
+            tallies: Mutex::default(),
+            last_assignment: Mutex::default(),
+            lessons,
+            networks,
+        }
     }
 
     /// Runs `work` as a part of `pass`.
@@ -85,6 +95,20 @@ impl Session {
 
     pub fn computed(&self, pass: Pass) -> usize {
         lock(&self.tallies)[pass as usize].computed
+    }
+
+    /// The last assignment of this `lineage`, from this process or else from another.
+    pub fn last_assignment(&self, lineage: Digest) -> Option<Arc<Assignment>> {
+        let own = lock(&self.last_assignment).clone().filter(|last| last.0 == lineage).map(|last| last.1);
+        own.or_else(|| {
+            let cache = self.cache.as_ref()?;
+            cache.get(&cache.get::<Digest>(&lineage.to_string())?.to_string())
+        })
+    }
+
+    pub fn remember_assignment(&self, lineage: Digest, key: Digest, assignment: &Arc<Assignment>) {
+        *lock(&self.last_assignment) = Some((lineage, assignment.clone()));
+        self.cache.iter().for_each(|cache| cache.put(&lineage.to_string(), &key));
     }
 
     /// The value that the disk cache holds under `key`, or else that of `compute`, which it then holds.

@@ -4,11 +4,11 @@ use std::hash::{Hash, Hasher};
 
 use smallvec::SmallVec;
 
-use crate::enclose::{End, Exact, ExactInterval, Interval};
+use crate::enclose::{End, Exact, ExactInterval, Interval, LANES, Lanes};
 
 /// A bound this close to a face, in cell widths, may be on it.
 const NEAR_FACE: f64 = 1e-7;
-/// Positions are cut off this many cells away, where floats still count cells exactly.
+/// Nothing is known of an image that lies this many cells away.
 const FAR: f64 = 1e12;
 /// Within this many periods, unrolling errs by less than the narrowest cell that a spec may have.
 const MAX_TURNS: f64 = 1000.0;
@@ -44,28 +44,28 @@ impl Hash for Axis {
     }
 }
 
-/// The cells that an interval meets, counted from a given cell and not yet wrapped.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Cover {
-    pub first: i64,
-    pub last: i64,
+/// The cells that some intervals meet, each counted from a given cell and not yet wrapped.
+pub struct Covers {
+    /// The first and the last cell, as whole floats. Undefined where the interval is.
+    pub cells: Lanes,
     /// Where the interval lies, in cells; an estimate.
-    pub position: Interval,
+    pub position: Lanes,
 }
 
-impl Cover {
-    /// Whether exact arithmetic might drop the first cell or the last.
-    #[inline]
-    pub fn grazes(&self) -> bool {
-        (self.position.lo - self.first as f64 > 1.0 - NEAR_FACE) | (self.position.hi - (self.last as f64) < NEAR_FACE)
+impl Covers {
+    /// Whether exact arithmetic might drop a lane's first cell or its last.
+    #[inline(always)]
+    pub fn grazes(&self, lane: usize) -> bool {
+        (self.position.lo[lane] - self.cells.lo[lane] > 1.0 - NEAR_FACE)
+            | (self.position.hi[lane] - self.cells.hi[lane] < NEAR_FACE)
     }
-}
 
-/// `x.floor()` for |x| up to `FAR`, without a call on processors that lack the instruction.
-#[inline]
-fn floor(x: f64) -> i64 {
-    let towards_zero = x as i64;
-    towards_zero - i64::from((towards_zero as f64) > x)
+    /// A lane's first and last cell, unless they are unknown or too far for floats to count.
+    #[inline(always)]
+    pub fn get(&self, lane: usize) -> Option<[i64; 2]> {
+        let cells = self.cells.get(lane);
+        (cells.magnitude() < FAR).then_some([cells.lo as i64, cells.hi as i64])
+    }
 }
 
 impl Axis {
@@ -192,46 +192,53 @@ impl Axis {
         }
     }
 
-    /// The cells met by the values at `landing` from the centre of cell `from`.
-    #[inline]
-    pub fn cover(&self, from: usize, landing: Interval) -> Option<Cover> {
-        let position = match &self.uniform {
-            Some((_, per_width)) => landing * *per_width + Interval::point(0.5),
-            None => {
-                let target = self.centre(from) + landing;
-                Interval::new(self.position(target.lo).lo, self.position(target.hi).hi) - Interval::point(from as f64)
+    /// For each lane, the cells met by the values at `landing` from the centre of its cell in `from`.
+    #[inline(always)]
+    pub fn covers(&self, from: &[usize; LANES], landing: &Lanes) -> Covers {
+        let mut covers = Covers { cells: *landing, position: *landing };
+        if let Some((_, per_width)) = self.uniform {
+            for lane in 0..LANES {
+                let position = landing.get(lane) * per_width + Interval::point(0.5);
+                covers.position.set(lane, position);
+                covers.cells.set(lane, Interval { lo: position.lo.floor(), hi: position.hi.floor() });
             }
-        };
-        let usable = position.is_defined() && !(self.periodic && position.magnitude() >= FAR);
-        let position = Interval { lo: position.lo.clamp(-FAR, FAR), hi: position.hi.clamp(-FAR, FAR) };
-        usable.then(|| Cover { first: floor(position.lo), last: floor(position.hi), position })
+        } else {
+            for (lane, &from) in from.iter().enumerate() {
+                let target = self.centre(from) + landing.get(lane);
+                let ((first, lo), (last, hi)) = (
+                    self.position(target.lo, |x| x.lo, |face| face.hi),
+                    self.position(target.hi, |x| x.hi, |face| face.lo),
+                );
+                covers.position.set(lane, Interval::new(lo - from as f64, hi - from as f64));
+                covers.cells.set(lane, Interval::new(first - from as f64, last - from as f64));
+            }
+        }
+        covers
     }
 
-    /// Encloses a rising map of the unrolled axis that takes each face to its index.
-    fn position(&self, value: f64) -> Interval {
+    /// A bound on the index of a value's cell on the unrolled axis, and about where it lies, in cells.
+    /// `own` and `other` pick the ends of the value's and the faces' enclosures that make it a bound.
+    fn position(&self, value: f64, own: impl Fn(Interval) -> f64, other: impl Fn(&Interval) -> f64) -> (f64, f64) {
         let (cells, start) = (self.cells(), self.faces[0]);
         let period = self.faces[cells] - start;
         let turns = if self.periodic { ((value - start.mid()) / period.mid()).floor() } else { 0.0 };
-        if turns.abs() > MAX_TURNS {
-            return Interval::UNDEFINED;
+        if !value.is_finite() || turns.abs() > MAX_TURNS {
+            return (f64::NAN, f64::NAN);
         }
-        let value = Interval::point(value) - Interval::point(turns) * period;
-        let within = |x: f64| {
-            let index = self.faces.partition_point(|face| face.hi <= x).clamp(1, cells) - 1;
-            // Near a face the point may be in the neighbour, where the map has another slope.
-            let width = |i: usize| self.radii[self.wrap(i as i64).unwrap_or(index)] * Interval::point(2.0);
-            let in_cell =
-                |i: usize| Interval::point(i as f64) + (Interval::point(x) - self.faces[i]) * width(i).recip();
-            let here = in_cell(index);
-            match () {
-                _ if x >= self.faces[index + 1].lo => here.hull(in_cell(index + 1)),
-                _ if self.periodic && x < start.hi => {
-                    here.hull((Interval::point(x) - start) * width(cells - 1).recip())
-                }
-                _ => here,
-            }
-        };
-        within(value.lo).hull(within(value.hi)) + Interval::point(turns) * Interval::point(cells as f64)
+        let value = if turns == 0.0 { value } else { own(Interval::point(value) - Interval::point(turns) * period) };
+        let above = self.faces.partition_point(|face| other(face) <= value);
+        let nearest = above.clamp(1, cells) - 1;
+        let estimate = nearest as f64 + (value - self.faces[nearest].lo) / (2.0 * self.radii[nearest].lo);
+        let index = above as f64 - 1.0;
+        (turns * cells as f64 + index, turns * cells as f64 + estimate.clamp(index, index + 1.0))
+    }
+
+    /// About where `value` lies from the lower face of cell `from`, in cells.
+    pub fn estimate(&self, from: usize, value: f64) -> f64 {
+        match self.uniform {
+            Some((_, per_width)) => (value - self.faces[from].lo) * per_width.lo,
+            None => self.position(value, |x| x.lo, |face| face.hi).1 - from as f64,
+        }
     }
 }
 

@@ -76,9 +76,11 @@ impl Laws {
         (0..self.partitions()).map(sides).collect()
     }
 
-    /// The states whose gain can be one that excludes zero. A network must pass these through.
+    /// The states that a network must pass through: those whose gain can exclude zero. In the world
+    /// frame a gain also sets the value at a cell's centre, so there it is all that have one.
     pub fn forced_states(&self) -> Vec<usize> {
-        let excludes_zero = |(lo, hi): &(Exact, Exact)| *lo > Exact::ZERO || *hi < Exact::ZERO;
+        let excludes_zero =
+            |(lo, hi): &(Exact, Exact)| *lo > Exact::ZERO || *hi < Exact::ZERO || self.frame == Frame::World;
         let mut states: Vec<_> = self
             .axes
             .iter()

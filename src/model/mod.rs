@@ -11,7 +11,7 @@ mod spec;
 mod tape;
 
 pub use graph::{Function, Graph, Id, Node, Var};
-pub use grid::{Axis, Coordinates, Cover, Floats, Grid, for_each_in_box};
+pub use grid::{Axis, Coordinates, Covers, Floats, Grid, for_each_in_box};
 pub use integrate::{Method, Rates};
 pub use interior::{Interior, find_interior};
 pub use laws::{Frame, LawAxis, Laws};

@@ -127,6 +127,24 @@ impl CellSet {
         Self { words: self.words.iter().zip(&other.words).map(|(own, other)| own & !other).collect() }
     }
 
+    /// Those of some cells that are in the set.
+    pub fn among(&self, mut cells: Vec<(usize, u64)>) -> Vec<(usize, u64)> {
+        cells.retain_mut(|(word, bits)| {
+            *bits &= self.words[*word];
+            *bits != 0
+        });
+        cells
+    }
+
+    pub fn add(&mut self, cells: &[(usize, u64)]) {
+        cells.iter().for_each(|&(word, bits)| self.words[word] |= bits);
+    }
+
+    /// The cells that are in just one of the two sets.
+    pub fn difference(&self, other: &Self) -> Self {
+        Self { words: self.words.iter().zip(&other.words).map(|(own, other)| own ^ other).collect() }
+    }
+
     pub fn count(&self) -> usize {
         self.words.iter().map(|word| word.count_ones() as usize).sum()
     }

@@ -1,7 +1,7 @@
 //! One step of the plant under a box of affine laws, as a graph that encloses it tightly.
 
-use crate::enclose::{Binary, Exact, Interval, Precision};
-use crate::model::{Axis, Cover, Frame, Graph, Id, Input, Node, Plant, Var};
+use crate::enclose::{Binary, Exact, Interval, LANES, Lanes, Precision};
+use crate::model::{Axis, Covers, Frame, Graph, Id, Input, Node, Plant, Var};
 
 /// How many smooth pieces of one state's step are bounded apart.
 const MAX_PIECES: usize = 9;
@@ -17,17 +17,19 @@ pub struct Motion {
     pub limits: [Option<Exact>; 2],
 }
 
-/// The cells of `axis` that a state of cell `from` can reach, from the enclosures of a [`Motion`].
-#[inline]
-pub fn cover(axis: &Axis, from: usize, step: Interval, landing: Interval) -> Option<Cover> {
-    let mut cover = axis.cover(from, landing)?;
-    if step.lo >= 0.0 {
-        cover.first = cover.first.max(0);
+/// The cells of `axis` that the states of the cells `from` can reach, from the enclosures of a [`Motion`].
+#[inline(always)]
+pub fn covers(axis: &Axis, from: &[usize; LANES], step: &Lanes, landing: &Lanes) -> Covers {
+    let mut covers = axis.covers(from, landing);
+    for lane in 0..LANES {
+        let Interval { lo, hi } = covers.cells.get(lane);
+        let (rises, falls) = (step.lo[lane] >= 0.0, step.hi[lane] <= 0.0);
+        covers.cells.set(
+            lane,
+            Interval { lo: if rises & (lo < 0.0) { 0.0 } else { lo }, hi: if falls & (hi > 0.0) { 0.0 } else { hi } },
+        );
     }
-    if step.hi <= 0.0 {
-        cover.last = cover.last.min(0);
-    }
-    Some(cover)
+    covers
 }
 
 /// The cells that hold the `limits` of a [`Motion`].

@@ -1,4 +1,4 @@
-//! The `safe-fixpoint` pass, and the worst-case ranks. Both revisit only the words near a change.
+//! The `safe-fixpoint` pass, and one step of the worst-case ranks. Both revisit only cells near a change.
 
 use rayon::prelude::*;
 
@@ -13,108 +13,120 @@ const WORDS_PER_TASK: usize = 512;
 /// Some cells, as words and the bits in them.
 pub type Layer = Vec<(usize, u64)>;
 
-/// Finds the words that may have a successor in some given ones.
+/// Finds the cells that may have a successor among some given ones.
 pub struct Predecessors<'m> {
     moves: &'m Moves,
-    seen: Vec<bool>,
+    /// All zero between calls.
+    found: Vec<u64>,
+    touched: Vec<usize>,
 }
 
 impl<'m> Predecessors<'m> {
     pub fn new(moves: &'m Moves) -> Self {
-        Self { moves, seen: vec![false; moves.layout.words()] }
+        Self { moves, found: vec![0; moves.layout.words()], touched: Vec::new() }
     }
 
-    /// Grows the set by the hull of all moves, one axis after the other.
-    pub fn of(&mut self, changed: impl Iterator<Item = usize>) -> Vec<usize> {
+    #[inline]
+    fn add(&mut self, word: usize, cells: u64) {
+        if self.found[word] == 0 && cells != 0 {
+            self.touched.push(word);
+        }
+        self.found[word] |= cells;
+    }
+
+    fn take(&mut self) -> Layer {
+        self.touched.drain(..).map(|word| (word, std::mem::take(&mut self.found[word]))).collect()
+    }
+
+    /// Grows the set by the hull of all moves, one axis after the other. Bits past a row's end may be set.
+    pub fn of(&mut self, changed: &[(usize, u64)]) -> Layer {
         let layout = &self.moves.layout;
-        let mut words: Vec<usize> = changed.collect();
-        for (axis, &(least, most)) in self.moves.hull.iter().enumerate().filter(|(_, hull)| **hull != (0, 0)) {
-            let (periodic, along) = (self.moves.is_periodic(axis), axis == layout.word_axis);
-            let (size, stride) = if along {
-                (layout.row_words, 1)
-            } else {
-                (layout.sizes[axis], layout.row_strides[axis] * layout.row_words)
-            };
-            let (back, ahead) = match along {
-                // The last word of a row is short, so a wrap may skip one more.
-                true => {
-                    ((-most).div_euclid(64) - i32::from(periodic), (63 - least).div_euclid(64) + i32::from(periodic))
-                }
-                false => (-most, -least),
-            };
-            let ahead = if periodic { ahead.min(back + size as i32 - 1) } else { ahead };
-            if size == 1 {
-                continue;
-            } else if words.len() * (ahead - back + 1) as usize > 8 * layout.words() {
-                return (0..layout.words()).collect();
+        let mut cells = self.along_rows(changed);
+        for (axis, &(least, most)) in
+            self.moves.hull.iter().enumerate().filter(|&(axis, hull)| axis != layout.word_axis && *hull != (0, 0))
+        {
+            let (size, stride) = (layout.sizes[axis] as i32, layout.row_strides[axis] * layout.row_words);
+            if cells.len() * (most - least + 1).min(size) as usize > 8 * layout.words() {
+                return (0..layout.words()).map(|word| (word, u64::MAX)).collect();
             }
-            let mut grown = Vec::with_capacity(2 * words.len());
-            for &word in &words {
+            for (word, bits) in cells {
                 let own = (word as u32 / stride as u32 % size as u32) as i32;
-                let (first, last) = if periodic {
-                    (own + back, own + ahead)
-                } else {
-                    ((own + back).max(0), (own + ahead).min(size as i32 - 1))
+                let (mut index, count) = match self.moves.is_periodic(axis) {
+                    true => ((own - most).rem_euclid(size), (most - least + 1).min(size)),
+                    false => ((own - most).max(0), (own - least).min(size - 1) - (own - most).max(0) + 1),
                 };
-                let mut index = first.rem_euclid(size as i32) as usize;
-                for _ in first..=last {
-                    let source = word - own as usize * stride + index * stride;
-                    if !std::mem::replace(&mut self.seen[source], true) {
-                        grown.push(source);
-                    }
+                for _ in 0..count {
+                    self.add(word - own as usize * stride + index as usize * stride, bits);
                     index = if index + 1 == size { 0 } else { index + 1 };
                 }
             }
-            grown.iter().for_each(|&word| self.seen[word] = false);
-            words = grown;
+            cells = self.take();
         }
-        words
+        cells
+    }
+
+    fn along_rows(&mut self, changed: &[(usize, u64)]) -> Layer {
+        let layout = &self.moves.layout;
+        let ((least, most), length) = (self.moves.hull[layout.word_axis], layout.row_length as i32);
+        let shifts = if self.moves.is_periodic(layout.word_axis) { &[-length, 0, length][..] } else { &[0] };
+        for &(word, bits) in changed.iter().filter(|changed| changed.1 != 0) {
+            let (part, row) = ((word % layout.row_words) as i32, word - word % layout.row_words);
+            let (first, last) =
+                (64 * part + bits.trailing_zeros() as i32 - most, 64 * part + bits.ilog2() as i32 - least);
+            if layout.row_words == 1 && shifts.len() == 1 && most - least < 16 {
+                // A short row may hold several separate frontiers, so each bit is spread on its own.
+                let moved = |by: i32| {
+                    if by < 0 { bits.unbounded_shl(by.unsigned_abs()) } else { bits.unbounded_shr(by as u32) }
+                };
+                self.add(word, (least..=most).map(moved).fold(0, |all, bits| all | bits));
+                continue;
+            }
+            let whole_row = last - first >= length && shifts.len() > 1;
+            for shift in shifts {
+                let (first, last) =
+                    if whole_row { (0, length - 1) } else { ((first + shift).max(0), (last + shift).min(length - 1)) };
+                for part in (first / 64..=last / 64).filter(|_| first <= last) {
+                    self.add(
+                        row + part as usize,
+                        u64::MAX << (first - 64 * part).max(0) & u64::MAX >> (63 - (last - 64 * part).min(63)),
+                    );
+                }
+            }
+        }
+        self.take()
     }
 }
 
-/// The bits that `test` gives for each of `words`, where there are any.
-fn sift(words: &[usize], test: impl Fn(usize) -> u64 + Sync) -> Layer {
-    let found = |&word: &usize| Some((word, test(word))).filter(|&(_, bits)| bits != 0);
-    if words.len() < 2 * WORDS_PER_TASK {
-        return words.iter().filter_map(found).collect();
+/// The bits that `test` gives for each of some words, where there are any.
+fn sift(cells: &[(usize, u64)], test: impl Fn(usize, u64) -> u64 + Sync) -> Layer {
+    let found = |&(word, bits): &(usize, u64)| Some((word, test(word, bits))).filter(|&(_, bits)| bits != 0);
+    if cells.len() < 2 * WORDS_PER_TASK || rayon::current_num_threads() == 1 {
+        return cells.iter().filter_map(found).collect();
     }
-    words.par_iter().with_min_len(WORDS_PER_TASK).filter_map(found).collect()
+    cells.par_iter().with_min_len(WORDS_PER_TASK).filter_map(found).collect()
 }
 
 /// The largest set of free cells that some partition keeps inside itself. Goal cells belong to it.
 pub fn safe_fixpoint(moves: &Moves, terrain: &Terrain, monitor: &dyn Monitor) -> CellSet {
     let mut safe = terrain.blocked.complement(&moves.layout);
     let mut predecessors = Predecessors::new(moves);
-    let mut suspects: Vec<_> = (0..moves.layout.words()).collect();
+    let mut suspects: Layer = safe.occupied().collect();
     while !suspects.is_empty() {
         monitor.advance(0);
-        let lost = sift(&suspects, |word| match safe.words[word] & !terrain.goal.words[word] {
+        let lost = sift(&suspects, |word, bits| match bits & safe.words[word] & !terrain.goal.words[word] {
             0 => 0,
             cells => cells & !moves.word(word).controllable(cells, &safe),
         });
         lost.iter().for_each(|&(word, cells)| safe.words[word] &= !cells);
-        suspects = predecessors.of(lost.iter().map(|lost| lost.0));
+        suspects = predecessors.of(&lost);
     }
     safe
 }
 
-/// Layer `k` holds the cells that some partition takes to the goal in `k + 1` steps, whatever happens.
-pub fn rank_layers(moves: &Moves, goal: &CellSet, safe: &CellSet, monitor: &dyn Monitor) -> Vec<Layer> {
-    let mut won = goal.clone();
-    let mut predecessors = Predecessors::new(moves);
-    let mut hopefuls = predecessors.of(goal.occupied().map(|(word, _)| word));
-    let mut layers = Vec::new();
-    loop {
-        monitor.advance(0);
-        let layer = sift(&hopefuls, |word| match safe.words[word] & !won.words[word] {
-            0 => 0,
-            cells => moves.word(word).controllable(cells, &won),
-        });
-        if layer.is_empty() {
-            return layers;
-        }
-        layer.iter().for_each(|&(word, cells)| won.words[word] |= cells);
-        hopefuls = predecessors.of(layer.iter().map(|gained| gained.0));
-        layers.push(layer);
-    }
+/// Those of `hopefuls` outside `won` that some partition takes into it, whatever happens.
+pub fn next_layer(moves: &Moves, hopefuls: &[(usize, u64)], won: &CellSet) -> Layer {
+    sift(hopefuls, |word, bits| match bits & !won.words[word] {
+        0 => 0,
+        cells => moves.word(word).controllable(cells, won),
+    })
 }

@@ -9,7 +9,7 @@ use crate::model::{Batch, Coordinates, Frame, Guide, Plant, Tape, Var, for_each_
 /// Grids up to this size are sampled densely, since each cell matters.
 const COARSE_CELLS: usize = 20_000;
 /// How much the distance to a partition's central law counts beside the distance to the partition.
-const CENTRE_WEIGHT: f64 = 0.05;
+const CENTRE_WEIGHT: f32 = 0.05;
 
 /// Points in [-1, 1] on the states that a network reads: a lattice, or a star if there are many.
 pub fn stencil(plant: &Plant) -> Vec<Vec<f64>> {
@@ -37,6 +37,8 @@ pub struct Targets {
     reads: Vec<usize>,
     gains: Vec<(usize, usize)>,
     ranges: Vec<Interval>,
+    /// For each axis of the laws and each partition, the middle and the radius of its slice.
+    slices: Vec<Vec<[f32; 2]>>,
     stencil: Vec<Vec<f64>>,
     imitate: Option<Tape>,
     /// A cell, and there the place on each read state followed by the controls. Sorted.
@@ -57,7 +59,11 @@ impl Targets {
         });
         let mut demonstrations: Vec<_> = located.collect();
         demonstrations.sort_by(|a, b| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal));
+        let laws = plant.laws.boxes();
+        let slices =
+            |axis: usize| laws.iter().map(|law| [law[axis].mid() as f32, 0.5 * law[axis].width() as f32]).collect();
         Self {
+            slices: (0..plant.laws.axes.len()).map(slices).collect(),
             imitate: guide.imitate.as_ref().map(|policy| Tape::new(&policy.graph, &policy.outputs)),
             ranges: plant.inputs.iter().map(|input| input.range()).collect(),
             gains: plant.laws.gains(),
@@ -96,13 +102,14 @@ impl Samples<'_> {
     pub fn samples(&mut self, cell: usize) -> &Self {
         let Targets { plant, layout, reads, ranges, stencil, demonstrations, .. } = self.targets;
         self.rows.clear();
+        if self.targets.is_empty() {
+            return self;
+        }
         let own = &demonstrations
             [demonstrations.partition_point(|row| row.0 < cell)..demonstrations.partition_point(|row| row.0 <= cell)];
         let kept = own.len().min(LANES);
         self.rows.extend((0..kept).flat_map(|index| &own[index * own.len() / kept].1));
-        if !self.targets.is_empty() {
-            self.at = layout.coordinates(cell);
-        }
+        self.at = layout.coordinates(cell);
         if let Some(batch) = self.batch.as_mut().filter(|_| own.is_empty()) {
             for points in stencil.chunks(LANES) {
                 for (lane, point) in points.iter().enumerate() {
@@ -135,28 +142,40 @@ impl Samples<'_> {
         self.rows.chunks_exact(reads + self.targets.ranges.len()).map(move |row| row.split_at(reads))
     }
 
-    /// The mean distance from the samples to the nearest law in a box, as a share of the inputs' ranges.
-    pub fn mismatch(&self, law: &[Interval]) -> f32 {
-        let Targets { plant, reads, gains, ranges, .. } = self.targets;
-        let mut total = 0.0;
+    /// For each partition, the mean distance from the samples to its nearest law, as a share of the inputs' ranges.
+    pub fn mismatches(&self) -> Vec<f32> {
+        let Targets { plant, reads, gains, ranges, slices, .. } = self.targets;
+        let mut totals = vec![0.0; slices[0].len()];
+        let mut values = slices[0].clone();
         for (place, controls) in self.iter() {
             for (input, (&wanted, range)) in
                 controls.iter().zip(ranges).enumerate().filter(|(_, (_, range))| range.width() > 0.0)
             {
-                let (mut centre, mut radius) = (law[input].mid(), 0.5 * law[input].width());
-                for (&(_, state), gain) in gains.iter().zip(&law[ranges.len()..]).filter(|(gain, _)| gain.0 == input) {
+                values.copy_from_slice(&slices[input]);
+                for (&(_, state), gains) in
+                    gains.iter().zip(&slices[ranges.len()..]).filter(|(gain, _)| gain.0 == input)
+                {
                     let axis = &plant.grid.axes[state];
                     let origin = if plant.laws.frame == Frame::World { axis.centre(self.at[state]).mid() } else { 0.0 };
-                    let x = origin
+                    let x = (origin
                         + reads.binary_search(&state).map_or(0.0, |read| place[read])
-                            * axis.radius(self.at[state]).mid();
-                    (centre, radius) = (centre + gain.mid() * x, radius + 0.5 * gain.width() * x.abs());
+                            * axis.radius(self.at[state]).mid()) as f32;
+                    values
+                        .iter_mut()
+                        .zip(gains)
+                        .for_each(|(value, gain)| *value = [value[0] + gain[0] * x, value[1] + gain[1] * x.abs()]);
                 }
-                let held = |value: f64| value.max(range.lo).min(range.hi);
-                let miss = (held(centre - radius) - held(wanted)).max(held(wanted) - held(centre + radius)).max(0.0);
-                total += (miss + CENTRE_WEIGHT * (held(centre) - held(wanted)).abs()) / range.width();
+                let (lo, hi, share) =
+                    (range.lo as f32, range.hi as f32, 1.0 / (range.width() as f32 * self.iter().len() as f32));
+                let above = |a: f32, b: f32| if a > b { a } else { b };
+                let held = |value: f32| -above(-above(value, lo), -hi);
+                let wanted = held(wanted as f32);
+                for (total, [centre, radius]) in totals.iter_mut().zip(&values) {
+                    let miss = above(above(held(centre - radius) - wanted, wanted - held(centre + radius)), 0.0);
+                    *total += share * (miss + CENTRE_WEIGHT * (held(*centre) - wanted).abs());
+                }
             }
         }
-        (total / self.iter().len() as f64) as f32
+        totals
     }
 }

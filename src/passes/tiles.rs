@@ -121,7 +121,16 @@ impl Tiling {
             indices.iter().enumerate().for_each(|(position, &index)| offsets[axis][index] = position * size);
             size *= indices.len();
         }
-        let mut window = Window { offsets, plans: vec![Window::NOWHERE; size] };
+        let unrolled = |(axis, range): (usize, Range<usize>)| {
+            let (size, first) = (self.layout.sizes[axis] as i64, range.start as i64 + self.halos[axis].0);
+            let cell = |index: i64| if self.periodic[axis] { index.rem_euclid(size) } else { index.clamp(0, size - 1) } as usize;
+            (
+                first,
+                (first..range.end as i64 + self.halos[axis].1).map(|index| offsets[axis][cell(index)] as u32).collect(),
+            )
+        };
+        let unrolled = self.ranges(tile).into_iter().enumerate().map(unrolled).collect();
+        let mut window = Window { offsets, unrolled, plans: vec![Window::NOWHERE; size] };
         let along = self.layout.word_axis;
         for (neighbour, mut rest) in plans {
             self.for_each_run(neighbour, |at, cells| {
@@ -142,6 +151,8 @@ impl Tiling {
 pub struct Window {
     /// For each axis, what each cell adds to a position in `plans`.
     offsets: Vec<Vec<usize>>,
+    /// The same for the tile and its halo in order, wrapped or held at the ends, and the first one's index.
+    unrolled: Vec<(i64, Vec<u32>)>,
     plans: Vec<Plan>,
 }
 
@@ -153,6 +164,12 @@ impl Window {
     #[inline]
     pub fn offset(&self, axis: usize, index: usize) -> usize {
         self.offsets[axis][index]
+    }
+
+    /// The offsets of the cells around the tile on `axis`, and the position of its cell `index` in them.
+    #[inline]
+    pub fn unrolled(&self, axis: usize, index: usize) -> (&[u32], usize) {
+        (&self.unrolled[axis].1, (index as i64 - self.unrolled[axis].0) as usize)
     }
 
     /// The plan at a sum of offsets, one for each axis. What the window does not hold is unsafe.

@@ -162,7 +162,11 @@ impl<'a> Checker<'a> {
                 (Method::RungeKutta4, &arguments[0])
             }
             _ => {
-                return self.fail(method.span, "unknown discretisation", "write `euler(n)` or `rk4(n)`, for n substeps");
+                return self.fail(
+                    method.span,
+                    "unknown discretisation",
+                    "write `euler(n)` or `rk4(n)`, for n substeps",
+                );
             }
         };
         Some((scheme, self.whole(substeps, "the number of substeps", 1, MAX_SUBSTEPS)?))

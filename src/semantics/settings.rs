@@ -102,8 +102,7 @@ impl<'a> Checker<'a> {
         }
         let needed = laws?.forced_states().len();
         if widths.iter().any(|&width| width < needed) {
-            let hint =
-                format!("{needed} states have gains that exclude zero, so each layer needs at least {needed} units");
+            let hint = format!("to give every gain, each layer needs at least {needed} units");
             return self.fail(expr.span, "this network is too narrow for the controller partitions", hint);
         }
         Some(widths)

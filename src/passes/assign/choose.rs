@@ -127,29 +127,24 @@ impl<'a> Chooser<'a> {
         cells.par_chunks(WORDS_PER_TASK).map(best_in).collect::<Vec<_>>().concat()
     }
 
-    /// Plans each layer in turn, with partitions whose successors all lie in the layers before.
+    /// Plans each of the `layers` by regret in turn, with partitions whose successors all lie in those before.
     pub(super) fn follow(
         &self,
         mut plans: Vec<Plan>,
         layers: &[Layer],
-        regrets: Option<&Regrets>,
+        regrets: &Regrets,
         monitor: &dyn Monitor,
     ) -> Vec<Plan> {
-        let mut won = self.arena.terrain.goal.clone();
-        monitor.expect(layers.iter().map(Vec::len).sum());
-        for (mut rank, layer) in (1..).zip(layers) {
-            for (cell, partition, cost) in self.best_of(layer, &won, &plans, regrets) {
-                if regrets.is_some() {
-                    // Layers by regret are many and thin; the true rank is often far lower.
-                    let (reach, at) = (self.arena.reach, self.arena.reach.layout.coordinates(cell));
-                    let Some(sides) = reach.next(&at, partition as usize) else { continue };
-                    rank = 0;
-                    reach.for_each_cell(&sides, |next| rank = rank.max(plans[next].rank + 1));
-                }
+        let (reach, mut won) = (self.arena.reach, self.arena.terrain.goal.clone());
+        for layer in layers {
+            monitor.advance(0);
+            for (cell, partition, cost) in self.best_of(layer, &won, &plans, Some(regrets)) {
+                let Some(sides) = reach.next(&reach.layout.coordinates(cell), partition as usize) else { continue };
+                let mut rank = 0;
+                reach.for_each_cell(&sides, |next| rank = rank.max(plans[next].rank + 1));
                 plans[cell] = Plan { rank, partition, value: quantised(cost) };
             }
-            layer.iter().for_each(|&(word, cells)| won.words[word] |= cells);
-            monitor.advance(layer.len());
+            won.add(layer);
         }
         plans
     }

@@ -5,6 +5,7 @@
 
 mod choose;
 mod costs;
+mod ranks;
 mod regret;
 mod spread;
 mod values;
@@ -19,7 +20,6 @@ pub use choose::Chooser;
 use super::Monitor;
 use super::cells::{CellSet, Layout};
 use super::classify::Terrain;
-use super::fixpoint::rank_layers;
 use super::reach::{Moves, Reach, TooLarge};
 use super::targets::Targets;
 use crate::model::{Guide, Plant};
@@ -71,6 +71,8 @@ pub struct Assignment {
     /// One for each cell.
     #[serde(with = "super::plain_data")]
     pub plans: Vec<Plan>,
+    /// Absent if a guide has changed the ranked plans.
+    trail: Option<ranks::Trail>,
 }
 
 /// The results of the passes before.
@@ -84,19 +86,25 @@ pub struct Arena<'a> {
     pub guide: &'a Guide,
 }
 
-/// No cell that the fewest worst-case steps bring within `horizon` is lost to the guide.
-pub fn assign(arena: Arena<'_>, horizon: u32, monitor: &dyn Monitor) -> Result<Assignment, TooLarge> {
-    let layout = &arena.reach.layout;
-    let chooser = Chooser::new(arena)?;
-    let layers = &rank_layers(arena.moves, &arena.terrain.goal, arena.safe, monitor);
+/// Returns the assignment, and how many cells it worked out rather than copied.
+///
+/// No cell that the fewest worst-case steps bring within `horizon` is lost to the guide. An `earlier`
+/// assignment for the same plant and guide saves work, and has no effect on the plans.
+pub fn assign(
+    arena: Arena<'_>,
+    horizon: u32,
+    earlier: Option<&Assignment>,
+    monitor: &dyn Monitor,
+) -> Result<(Assignment, usize), TooLarge> {
+    let (layout, chooser) = (&arena.reach.layout, Chooser::new(arena)?);
+    let (mut plans, trail, computed) = ranks::plan_by_rank(&chooser, earlier, monitor);
     let mut unranked = arena.safe.without(&arena.terrain.goal);
-    layers.iter().flatten().for_each(|&(word, cells)| unranked.words[word] &= !cells);
-
-    let targets = Targets::new(arena.plant, layout, arena.guide);
-    let mut plans = chooser.follow(Plan::unranked(layout, arena.terrain, arena.safe), layers, None, monitor);
+    let everything = unranked.count();
+    trail.layers.iter().flatten().for_each(|&(word, cells)| unranked.words[word] &= !cells);
     values::settle(&chooser, &unranked, &mut plans, monitor);
-    if targets.is_empty() && (arena.guide.cost.is_none() || layers.is_empty()) {
-        return Ok(Assignment { plans });
+    let targets = Targets::new(arena.plant, layout, arena.guide);
+    if targets.is_empty() && (arena.guide.cost.is_none() || trail.layers.is_empty()) {
+        return Ok((Assignment { plans, trail: Some(trail) }, computed + unranked.count()));
     }
 
     let mut free = plans.clone();
@@ -105,7 +113,7 @@ pub fn assign(arena: Arena<'_>, horizon: u32, monitor: &dyn Monitor) -> Result<A
     }
     let regrets = Regrets::new(&chooser, &targets, &free, monitor)?;
     for tolerance in regret::TOLERANCES {
-        let guided = chooser.follow(plans.clone(), &regrets.layers(arena, tolerance, monitor), Some(&regrets), monitor);
+        let guided = chooser.follow(plans.clone(), &regrets.layers(arena, tolerance, monitor), &regrets, monitor);
         if guided.iter().zip(&plans).all(|(guided, plain)| guided.rank <= horizon || plain.rank > horizon) {
             plans = guided;
             break;
@@ -120,7 +128,7 @@ pub fn assign(arena: Arena<'_>, horizon: u32, monitor: &dyn Monitor) -> Result<A
             plans[cell].partition = partition;
         }
     }
-    Ok(Assignment { plans })
+    Ok((Assignment { plans, trail: None }, everything))
 }
 
 /// The expert's cost of a step is the spec's, times this scale and no less than the floor.

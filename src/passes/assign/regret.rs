@@ -31,8 +31,8 @@ impl Regrets {
         free: &[Plan],
         monitor: &dyn Monitor,
     ) -> Result<Self, TooLarge> {
-        let Arena { reach, safe, terrain, guide, plant, .. } = chooser.arena;
-        let (layout, partitions, laws) = (&reach.layout, reach.partitions, plant.laws.boxes());
+        let Arena { reach, safe, terrain, guide, .. } = chooser.arena;
+        let (layout, partitions) = (&reach.layout, reach.partitions);
         TooLarge::check(layout.cells(), partitions)?;
         let mut table = vec![0; layout.cells() * partitions];
         monitor.expect(layout.rows);
@@ -60,10 +60,12 @@ impl Regrets {
                         } else {
                             0.0
                         };
-                        for (score, law) in
-                            scores.iter_mut().zip(&laws).filter(|(score, _)| score.is_finite() && !samples.is_empty())
-                        {
-                            *score = samples.mismatch(law);
+                        if !samples.is_empty() {
+                            scores
+                                .iter_mut()
+                                .zip(samples.mismatches())
+                                .filter(|(score, _)| score.is_finite())
+                                .for_each(|(score, own)| *score = own);
                         }
                         let best = scores.iter().copied().fold(f32::INFINITY, f32::min);
                         regrets[bit * partitions..]
@@ -92,15 +94,15 @@ impl Regrets {
     ) -> Vec<Layer> {
         let layout = &moves.layout;
         let (mut won, mut predecessors) = (terrain.goal.clone(), Predecessors::new(moves));
+        let mut undecided = safe.without(&won);
         let mut levels = vec![u8::MAX; layout.cells()];
         let mut waiting = vec![Vec::new(); usize::from(u8::MAX / LEVEL) + 1];
         let mut layers = vec![terrain.goal.occupied().collect::<Layer>()];
         while let Some(last) = layers.last().filter(|layer| !layer.is_empty()) {
             monitor.advance(0);
-            for index in predecessors.of(last.iter().map(|gained| gained.0)) {
-                let (cells, first) = (safe.words[index] & !won.words[index], layout.first_cell(index));
-                let word = moves.word(index);
-                for step in word.moves.iter().take_while(|_| cells != 0) {
+            for (index, cells) in undecided.among(predecessors.of(last)) {
+                let (word, first) = (moves.word(index), layout.first_cell(index));
+                for step in word.moves {
                     for bit in bits(word.entering(step, cells, &won)) {
                         let regret =
                             step.partitions().map(|partition| self.of(first + bit)[partition]).min().unwrap_or(u8::MAX);
@@ -120,7 +122,8 @@ impl Regrets {
                 }
             }
             crate::passes::cells::join_words(&mut layer);
-            layer.iter().for_each(|&(word, cells)| won.words[word] |= cells);
+            won.add(&layer);
+            layer.iter().for_each(|&(word, cells)| undecided.words[word] &= !cells);
             layers.push(layer);
         }
         layers.pop();

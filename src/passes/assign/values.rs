@@ -60,8 +60,7 @@ pub(super) fn settle(chooser: &Chooser<'_>, cells: &CellSet, plans: &mut [Plan],
                 break;
             }
         }
-        let words = predecessors.of(changed.occupied().map(|(word, _)| word));
-        suspects = words.into_iter().map(|word| (word, cells.words[word])).filter(|&(_, cells)| cells != 0).collect();
+        suspects = cells.among(predecessors.of(&changed.occupied().collect::<Vec<_>>()));
         suspects.sort_unstable();
         if suspects.is_empty() {
             break;

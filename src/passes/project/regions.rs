@@ -4,12 +4,13 @@
 
 use super::separation;
 use crate::enclose::Interval;
-use crate::passes::train::Trainer;
+use crate::passes::train::{Trainer, random};
 
 /// Past this many regions, a unit is no longer split on but enclosed by its hull with zero.
 const MAX_REGIONS: usize = 600;
 /// With this few units that can switch, listing every pattern is cheaper than solving for any.
 const FEW_UNITS: usize = 4;
+const PROBES: usize = u128::BITS as usize;
 
 /// In each region, each input of the output layer is an affine map of z: its slopes, then its constant.
 pub struct Regions {
@@ -28,6 +29,9 @@ struct Search<'a> {
     maps: Vec<Interval>,
     /// Maps that are not negative in the region at hand.
     walls: Vec<Interval>,
+    /// Points of the cell, and a bit for each that is in the region at hand. One is enough to keep it.
+    probes: Vec<f32>,
+    inside: u128,
     found: Regions,
 }
 
@@ -38,10 +42,14 @@ impl Regions {
             .map(|index| if index / width == index % width { Interval::ONE } else { Interval::ZERO });
         let switching: usize = topology.hidden.iter().map(|units| units - topology.carried.len()).sum();
         let found = Self { width, features: trainer.layers[topology.hidden.len()].inputs, maps: Vec::new(), count: 0 };
+        let prunes = switching > FEW_UNITS;
+        let probes = if prunes { probes(width - 1) } else { Vec::new() };
         let mut search = Search {
             trainer,
             weights,
-            prunes: switching > FEW_UNITS,
+            prunes,
+            probes,
+            inside: u128::MAX,
             maps: identity.collect(),
             walls: Vec::new(),
             found,
@@ -54,6 +62,12 @@ impl Regions {
         let size = self.width * self.features;
         (0..self.count).map(move |region| &self.maps[region * size..][..size])
     }
+}
+
+/// For each axis, a coordinate of each probe. They crowd the faces, where most small regions lie.
+fn probes(axes: usize) -> Vec<f32> {
+    let mut state = 0;
+    (0..axes * PROBES).map(|_| (1.6 * random(&mut state)).clamp(-1.0, 1.0)).collect()
 }
 
 /// Encloses an affine map on the cell.
@@ -106,8 +120,18 @@ impl Search<'_> {
     }
 
     fn visit_unless_empty(&mut self, depth: usize, unit: usize) {
-        if !(self.prunes && separation::is_empty(&self.walls, self.found.width)) {
+        let (width, outer) = (self.found.width, self.inside);
+        if self.prunes {
+            let wall = &self.walls[self.walls.len() - width..];
+            let mut values = [wall[width - 1].lo as f32; PROBES];
+            for (slope, coordinates) in wall.iter().zip(self.probes.chunks_exact(PROBES)) {
+                values.iter_mut().zip(coordinates).for_each(|(value, z)| *value += slope.lo as f32 * z);
+            }
+            self.inside &= values.iter().fold(0, |bits, &value| bits << 1 | u128::from(value >= 0.0));
+        }
+        if self.inside != 0 || !separation::is_empty(&self.walls, width) {
             self.visit(depth, unit);
         }
+        self.inside = outer;
     }
 }

@@ -3,9 +3,9 @@
 //! The network is part of the graph, with its weights as variables. On a piece it is enclosed by its
 //! value at the centre and its slopes, which is a box of affine laws, as in `reach`.
 
-use crate::enclose::{Binary, Exact, Interval, LANES};
+use crate::enclose::{Binary, Exact, Interval, LANES, vectorized};
 use crate::mesh::{Mesh, Splits};
-use crate::model::{Coordinates, Frame, Graph, Grid, Id, Plant, Tape, Topology, Var};
+use crate::model::{Axis, Coordinates, Frame, Graph, Grid, Id, Plant, Tape, Topology, Var};
 use crate::passes::Monitor;
 use crate::passes::closed_loop;
 use crate::passes::compose::Composition;
@@ -178,28 +178,30 @@ impl<'a> Imager<'a> {
                     }
                 }
                 batch.run();
-                for (lane, (piece, stretches)) in located.iter().zip(stretches.chunks_exact_mut(axes)).enumerate() {
-                    for (axis, stretch) in stretches.iter_mut().enumerate() {
-                        let (own, cells) = (index(piece, axis), fine.axes[axis].cells() as i64);
-                        let cover = closed_loop::cover(
-                            &fine.axes[axis],
-                            own,
-                            batch.output(2 * axis).get(lane),
-                            batch.output(2 * axis + 1).get(lane),
-                        );
-                        *stretch = cover.map_or(UNKNOWN, |cover| {
-                            let [first, last] = [cover.first, cover.last].map(|offset| own as i64 + offset);
-                            if fine.axes[axis].is_periodic() {
-                                let wrapped = first.rem_euclid(cells);
-                                return [wrapped as i32, (wrapped + (last - first).min(cells - 1)) as i32];
-                            }
-                            // The cell is safe, so what seems to leave the grid is only slack in the bound.
-                            [first, last]
-                                .map(|index| index.max(limits[axis][0]).min(limits[axis][1]).clamp(0, cells - 1) as i32)
+                for (axis, cuts) in fine.axes.iter().enumerate() {
+                    let own: [usize; LANES] =
+                        std::array::from_fn(|lane| located.get(lane).map_or(0, |piece| index(piece, axis)));
+                    let covers = vectorized(
+                        #[inline(always)]
+                        || closed_loop::covers(cuts, &own, batch.output(2 * axis), batch.output(2 * axis + 1)),
+                    );
+                    for (lane, stretch) in stretches[axis..].iter_mut().step_by(axes).enumerate() {
+                        *stretch = covers.get(lane).map_or(UNKNOWN, |offsets| {
+                            held(cuts, limits[axis], offsets.map(|offset| own[lane] as i64 + offset))
                         });
                     }
                 }
             },
         )
+    }
+}
+
+#[inline]
+fn held(axis: &Axis, [least, most]: [i64; 2], [first, last]: [i64; 2]) -> Stretch {
+    let cells = axis.cells() as i64;
+    match axis.wrap(first).filter(|_| axis.is_periodic()) {
+        Some(wrapped) => [wrapped as i32, (wrapped as i64 + (last - first).min(cells - 1)) as i32],
+        // The cell is safe, so what seems to leave the grid is only slack in the bound.
+        None => [first, last].map(|index| index.max(least).min(most).clamp(0, cells - 1) as i32),
     }
 }

@@ -28,11 +28,13 @@ use refine::{Attempt, Prover};
 const NEEDED_WORK: u64 = 6_000_000_000;
 /// The work for one attempt after that, if a tenth or more of the safe cells lack a rank.
 const OPTIONAL_WORK: u64 = 800_000_000;
-/// All attempts together may take this many times the work of one.
-const ATTEMPTS_IN_BUDGET: u64 = 2;
+/// An attempt that only looks for what to repair gets this fraction of the optional work.
+const QUICK_ATTEMPTS: u64 = 4;
 const MAX_REPAIRS: usize = 8;
-/// After this many repairs of the blocking cycles alone, every cell with an unproven piece is repaired.
-const NARROW_REPAIRS: usize = 3;
+/// After this many repairs of the blocking cycles alone, every cell with an unproven piece is repaired once.
+const NARROW_REPAIRS: usize = 2;
+/// Once `start` is certified, repair stops when no more than this share of the refined volume is left.
+const TOLERATED_SHARE: f64 = 0.25;
 
 /// All that a proof depends on, but for the networks.
 #[derive(Clone, Copy)]
@@ -80,9 +82,8 @@ impl Claim<'_> {
         [if self.start_is_open() { NEEDED_WORK } else { optional }, optional]
     }
 
-    /// Whether the proof may have to refine ranked cells too, to meet the horizon.
-    fn may_refine_everything(&self) -> bool {
-        self.horizon < Self::UNBOUNDED && self.start_is_open()
+    fn share(&self, cells: &[usize]) -> f64 {
+        cells.iter().map(|&cell| self.plant.grid.share(&self.layout.coordinates(cell))).sum()
     }
 }
 
@@ -107,6 +108,8 @@ pub struct Proof {
     pub start_was_open: bool,
 }
 
+type Repairs = FxHashMap<usize, Arc<LocalNetwork>>;
+
 /// Gives a cell's `n`th substitute network, while there is one. Each keeps the cell safe.
 pub type Substitutes<'a> = dyn Fn(usize, usize) -> Option<Arc<LocalNetwork>> + Sync + 'a;
 
@@ -119,53 +122,52 @@ pub fn prove(
     monitor: &dyn Monitor,
 ) -> Proof {
     let [needed, optional] = claim.budgets(open.len());
-    let prover = Prover::new(claim, composition, [needed, optional], monitor);
-    let budget = |best: &Attempt| ATTEMPTS_IN_BUDGET * if best.start_is_certified { optional } else { needed };
+    let prover = Prover::new(claim, composition, monitor);
+    let quick = [optional / QUICK_ATTEMPTS; 2];
 
-    let mut best = prover.attempt(open, &FxHashMap::default(), 0);
-    let mut spent = best.work;
-    let (mut repairs, mut tries): (FxHashMap<_, _>, FxHashMap<usize, usize>) = Default::default();
-    let mut blame = best.blame.clone();
+    // Quick attempts find what to repair, so that the full budget goes to networks that can succeed.
+    let mut best = prover.attempt(open, &Repairs::default(), 0, quick);
+    let (mut repairs, mut tries, mut blame) = (Repairs::default(), FxHashMap::default(), best.blame.clone());
+    let mut last_tried = Repairs::default();
     for round in 0..MAX_REPAIRS {
-        if spent + best.work > budget(&best) {
+        if best.start_is_certified && best.unproven_share <= TOLERATED_SHARE * claim.share(open) {
             break;
         }
         // A ranked cell keeps its network, since its rank rests on its partition.
-        let suspects =
-            if round < NARROW_REPAIRS && !blame.on_cycles.is_empty() { &blame.on_cycles } else { &blame.unproven };
-        let mut changed = false;
+        let is_broad = round == NARROW_REPAIRS;
+        let suspects = if is_broad { &blame.unproven } else { &blame.on_cycles };
         for &cell in suspects.iter().filter(|&&cell| claim.plans[cell].rank == Plan::UNRANKED) {
-            let tried = tries.entry(cell).or_default();
-            if let Some(network) = substitutes(cell, *tried)
-                .filter(|_| round < NARROW_REPAIRS || *tried == 0 || blame.on_cycles.contains(&cell))
-            {
-                repairs.insert(cell, network);
-                (*tried, changed) = (*tried + 1, true);
-            }
+            let tried =
+                tries.entry(cell).and_modify(|tried| *tried = if is_broad { 0 } else { *tried + 1 }).or_insert(0);
+            repairs.extend(substitutes(cell, *tried).map(|network| (cell, network)));
         }
-        if !changed {
-            break;
+        if repairs == last_tried {
+            continue;
         }
-        let attempt = prover.attempt(open, &repairs, 0);
-        (spent, blame) = (spent + attempt.work, attempt.blame.clone());
+        last_tried.clone_from(&repairs);
+        let attempt = prover.attempt(open, &repairs, 0, quick);
+        blame = attempt.blame.clone();
         if attempt.merit() > best.merit() {
             best = attempt;
         }
     }
 
+    let repairs: Repairs = best.proof.repairs.iter().cloned().collect();
+    let keep_better = |best: Attempt, attempt: Attempt| if attempt.merit() >= best.merit() { attempt } else { best };
+    if best.unproven_share > 0.0 && best.proof.late.is_none() {
+        best = keep_better(best, prover.attempt(open, &repairs, 0, [needed, optional]));
+    }
     // Ranks of whole cells are pessimistic. If they alone miss the horizon, rank finer pieces throughout.
-    let everything: Vec<_> = (0..claim.plans.len())
-        .filter(|&cell| claim.plans[cell].needs_network() && claim.plans[cell].value < Plan::HOPELESS)
-        .collect();
-    let repairs = best.proof.repairs.iter().cloned().collect();
-    for rounds in (1..).take_while(|_| claim.may_refine_everything()) {
-        if best.start_is_certified || best.proof.late.is_none() || !prover.can_afford(everything.len(), rounds) {
+    let steers = |cell: &usize| claim.plans[*cell].needs_network() && claim.plans[*cell].value < Plan::HOPELESS;
+    for rounds in 0.. {
+        if best.start_is_certified || best.proof.late.is_none() || !claim.start_is_open() {
             break;
         }
-        let attempt = prover.attempt(&everything, &repairs, rounds);
-        if attempt.merit() >= best.merit() {
-            best = attempt;
+        let everything: Vec<_> = (0..claim.plans.len()).filter(steers).collect();
+        if !prover.can_afford(everything.len(), rounds, needed) {
+            break;
         }
+        best = keep_better(best, prover.attempt(&everything, &repairs, rounds, [needed, optional]));
     }
     Proof { start_was_open: claim.start_is_open(), ..best.proof }
 }

@@ -1,17 +1,12 @@
 //! One attempt at the proof, for fixed networks: bound, rank, split what is left, and again.
 
-use std::sync::Arc;
-
-use rustc_hash::FxHashMap;
-
 use super::images::Imager;
 use super::ranking::{Ranking, UNWON};
-use super::{Claim, Proof};
+use super::{Claim, Proof, Repairs};
 use crate::mesh::Mesh;
 use crate::model::Grid;
 use crate::passes::Monitor;
 use crate::passes::compose::Composition;
-use crate::passes::project::LocalNetwork;
 
 /// The most pieces, decided or not, that the refined cells are cut into.
 const MAX_PIECES: usize = 1 << 23;
@@ -33,7 +28,6 @@ pub struct Attempt {
     /// The share of the grid's volume that the refined cells leave unproven.
     pub unproven_share: f64,
     pub blame: Blame,
-    pub work: u64,
 }
 
 impl Attempt {
@@ -46,14 +40,12 @@ pub struct Prover<'a> {
     claim: Claim<'a>,
     composition: &'a Composition,
     imager: Imager<'a>,
-    /// The work for an attempt before `start` is certified, and after.
-    budgets: [u64; 2],
     monitor: &'a dyn Monitor,
 }
 
 impl<'a> Prover<'a> {
-    pub fn new(claim: Claim<'a>, composition: &'a Composition, budgets: [u64; 2], monitor: &'a dyn Monitor) -> Self {
-        Self { claim, composition, imager: Imager::new(claim.plant, composition), budgets, monitor }
+    pub fn new(claim: Claim<'a>, composition: &'a Composition, monitor: &'a dyn Monitor) -> Self {
+        Self { claim, composition, imager: Imager::new(claim.plant, composition), monitor }
     }
 
     fn work(&self, pieces: usize) -> u64 {
@@ -61,9 +53,9 @@ impl<'a> Prover<'a> {
     }
 
     /// Whether `cells` can be halved `rounds` times on every axis before the first bound.
-    pub fn can_afford(&self, cells: usize, rounds: usize) -> bool {
+    pub fn can_afford(&self, cells: usize, rounds: usize, budget: u64) -> bool {
         let pieces = cells << (rounds * self.imager.moving.len()).min(32);
-        rounds < MAX_HALVINGS && pieces <= MAX_PIECES && self.work(pieces) <= self.budgets[0]
+        rounds < MAX_HALVINGS && pieces <= MAX_PIECES && self.work(pieces) <= budget
     }
 
     /// Halves the queue on the axis that has been halved least. Returns whether there was one.
@@ -80,12 +72,8 @@ impl<'a> Prover<'a> {
         true
     }
 
-    pub fn attempt(
-        &self,
-        cells: &[usize],
-        repairs: &FxHashMap<usize, Arc<LocalNetwork>>,
-        first_rounds: usize,
-    ) -> Attempt {
+    /// `budgets` are the work allowed before `start` is certified, and after.
+    pub fn attempt(&self, cells: &[usize], repairs: &Repairs, first_rounds: usize, budgets: [u64; 2]) -> Attempt {
         let Claim { plant, layout, plans, horizon, start } = self.claim;
         let root =
             |cell: &usize| Some((layout.coordinates(*cell), &**repairs.get(cell).or(self.composition.network(*cell))?));
@@ -112,12 +100,12 @@ impl<'a> Prover<'a> {
                     true => in_start(&mut unproven.iter().copied()).is_none(),
                     false => unproven.len() < ranking.ranks.len() || self.claim.has_ranked_cell(),
                 };
-            let affordable = work + self.work(2 * unproven.len()) <= self.budgets[usize::from(start_is_certified)];
+            let affordable = work + self.work(2 * unproven.len()) <= budgets[usize::from(start_is_certified)];
             let late = in_start(&mut late.iter().map(|late| late.0))
                 .and_then(|piece| late.iter().find(|late| late.0 == piece))
                 .map(|late| late.1);
             // Splitting only the late pieces cannot mend the ranks that they inherit.
-            let hopeless = late.is_some() && first_rounds > 0;
+            let hopeless = late.is_some();
             let per_root = mesh.splits().pieces_per_root();
             mesh.retain(|piece| ranking.ranks[piece] == UNWON && plans[cells[piece / per_root]].rank > horizon);
             if unproven.is_empty()
@@ -166,7 +154,6 @@ impl<'a> Prover<'a> {
             start_is_certified,
             unproven_share: mesh.queue().iter().map(|piece| shares[piece / per_root]).sum(),
             blame,
-            work,
         }
     }
 }

@@ -1,16 +1,17 @@
 //! Fills the tables of `reach`: in float batches, and exactly where a bound grazes a face.
 
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use super::{Entry, Indexer, Reach, Table, TooLarge, choose_word_axis};
-use crate::enclose::{End, Exact, ExactInterval, Interval, LANES};
-use crate::model::{Axis, Coordinates, Cover, Graph, Id, Plant, Tape, Var};
+use crate::enclose::{End, Exact, ExactInterval, Interval, LANES, vectorized};
+use crate::model::{Axis, Coordinates, Covers, Graph, Id, Plant, Tape, Var};
 use crate::passes::Monitor;
 use crate::passes::cells::Layout;
 use crate::passes::closed_loop::{self, Motion};
 
 /// The entries of one piece of parallel work.
-const CHUNK: usize = 16 * LANES;
+const CHUNK: usize = 64 * LANES;
 /// Exact arithmetic is not tried on a longer tape: it would be slow, and not stay exact.
 const MAX_EXACT_COST: usize = 1500;
 
@@ -20,7 +21,25 @@ enum Distinction {
     None,
     /// The closed last cell from the rest.
     Last,
+    /// Those of different widths.
+    Width,
     All,
+}
+
+impl Distinction {
+    /// For each cell of `axis`, the first one that the table treats the same.
+    fn representatives(self, axis: &Axis) -> Vec<usize> {
+        let mut by_width = FxHashMap::default();
+        let representative = |cell: usize| match self {
+            Self::None => 0,
+            Self::Last if cell + 1 < axis.cells() => 0,
+            Self::Width if !axis.is_closed(cell) => {
+                *by_width.entry(&axis.cuts()[cell + 1] - &axis.cuts()[cell]).or_insert(cell)
+            }
+            _ => cell,
+        };
+        (0..axis.cells()).map(representative).collect()
+    }
 }
 
 /// The axes that a table is indexed by.
@@ -33,9 +52,16 @@ struct Dependence {
 impl Dependence {
     fn of(plant: &Plant, state: usize, vars: &[Var]) -> Self {
         let distinction = |(index, axis): (usize, &Axis)| {
-            let on_place = vars.contains(&Var::State(index)) || vars.contains(&Var::Centre(index));
-            let on_width = (index == state || vars.contains(&Var::Local(index))) && !axis.is_uniform();
-            if (on_place || on_width) && axis.cells() > 1 { Distinction::All } else { Distinction::None }
+            let on_place = vars.contains(&Var::State(index))
+                || vars.contains(&Var::Centre(index))
+                || (index == state && !axis.is_uniform());
+            if on_place && axis.cells() > 1 {
+                Distinction::All
+            } else if vars.contains(&Var::Local(index)) && !axis.is_uniform() {
+                Distinction::Width
+            } else {
+                Distinction::None
+            }
         };
         let laws = (0..plant.laws.axes.len()).map(|axis| vars.contains(&Var::Law(axis))).collect();
         Self { cells: plant.grid.axes.iter().enumerate().map(distinction).collect(), laws }
@@ -62,12 +88,11 @@ impl Domain {
         let mut laws: Vec<_> = (0..dependence.laws.len()).filter(|&axis| dependence.laws[axis]).collect();
         laws.sort_by_key(|&axis| !is_discrete(axis));
         let law_digits = laws.iter().map(|&axis| (Digit::Law(axis), (0..plant.laws.axes[axis].slices.len()).collect()));
-        let cell_digits =
-            plant.grid.axes.iter().enumerate().filter_map(|(index, axis)| match dependence.cells[index] {
-                Distinction::None => None,
-                Distinction::Last => Some((Digit::Cell(index), vec![0, axis.cells() - 1])),
-                Distinction::All => Some((Digit::Cell(index), (0..axis.cells()).collect())),
-            });
+        let told_apart = (0..dependence.cells.len()).filter(|&axis| dependence.cells[axis] != Distinction::None);
+        let cell_digits = told_apart.map(|axis| {
+            let cells = dependence.cells[axis].representatives(&plant.grid.axes[axis]).into_iter().enumerate();
+            (Digit::Cell(axis), cells.filter_map(|(cell, first)| (cell == first).then_some(cell)).collect())
+        });
         Self {
             discrete: laws.iter().filter(|&&axis| is_discrete(axis)).count(),
             digits: law_digits.chain(cell_digits).collect(),
@@ -91,14 +116,25 @@ impl Domain {
         digits
     }
 
-    #[inline]
-    fn advance(&self, digits: &mut [usize]) {
-        for (value, (_, values)) in digits.iter_mut().zip(&self.digits).rev() {
-            *value += 1;
-            if *value < values.len() {
-                return;
+    /// Writes the digits of the next [`LANES`] indices, and moves `digits` past them.
+    #[inline(always)]
+    fn advance(&self, digits: &mut [usize], lanes: &mut [[usize; LANES]]) {
+        let Some(last) = digits.len().checked_sub(1) else { return };
+        let mut lane = 0;
+        while lane < LANES {
+            let run = (LANES - lane).min(self.digits[last].1.len() - digits[last]);
+            for (position, lanes) in lanes.iter_mut().enumerate() {
+                let step = usize::from(position == last);
+                lanes[lane..lane + run]
+                    .iter_mut()
+                    .enumerate()
+                    .for_each(|(index, digit)| *digit = digits[position] + step * index);
             }
-            *value = 0;
+            lane += run;
+            let mut carry = run;
+            for (digit, (_, values)) in digits.iter_mut().zip(&self.digits).rev() {
+                (*digit, carry) = if *digit + carry == values.len() { (0, 1) } else { (*digit + carry, 0) };
+            }
         }
     }
 
@@ -108,7 +144,7 @@ impl Domain {
         position.map_or(0, |position| self.digits[position].1[digits[position]])
     }
 
-    fn indexer(&self, plant: &Plant) -> Indexer {
+    fn indexer(&self, plant: &Plant, dependence: &Dependence) -> Indexer {
         let mut by_cell = Vec::new();
         let mut law_strides = vec![0; plant.laws.axes.len()];
         for (position, (digit, values)) in self.digits.iter().enumerate() {
@@ -116,8 +152,11 @@ impl Domain {
             match *digit {
                 Digit::Law(axis) => law_strides[axis] = stride,
                 Digit::Cell(axis) => {
-                    let adds = |cell| ((values.partition_point(|&value| value <= cell) - 1) * stride) as u32;
-                    by_cell.push((axis, (0..plant.grid.axes[axis].cells()).map(adds).collect()));
+                    let adds = |cell| (values.partition_point(|&value| value < cell) * stride) as u32;
+                    by_cell.push((
+                        axis,
+                        dependence.cells[axis].representatives(&plant.grid.axes[axis]).into_iter().map(adds).collect(),
+                    ));
                 }
             }
         }
@@ -163,7 +202,8 @@ pub fn reach(plant: &Plant, monitor: &dyn Monitor) -> Result<Reach, TooLarge> {
                 pending.push((state, finer));
                 continue;
             }
-            let (indexer, limits) = (domain.indexer(plant), closed_loop::limit_cells(axis, &motions[state].limits));
+            let (indexer, limits) =
+                (domain.indexer(plant, &shared), closed_loop::limit_cells(axis, &motions[state].limits));
             tables.push((state, Table { indexer, entries, limits, cells: axis.cells(), periodic: axis.is_periodic() }));
         }
     }
@@ -188,7 +228,10 @@ fn tabulate(plant: &Plant, domain: &Domain, states: &[usize], monitor: &dyn Moni
         }
         let fill = |(chunk, mut outputs): (usize, Vec<&mut [Entry]>)| {
             monitor.advance(outputs.len() * outputs[0].len());
-            kernel.fill(start + chunk * CHUNK, &mut outputs)
+            vectorized(
+                #[inline(always)]
+                || kernel.fill(start + chunk * CHUNK, &mut outputs),
+            )
         };
         let flags = chunks.into_par_iter().enumerate().map(fill).reduce(|| 0, |a, b| a | b);
         results.iter_mut().enumerate().for_each(|(output, result)| result.1 |= flags >> output & 1 == 1);
@@ -266,55 +309,57 @@ impl<'k> Kernel<'k> {
     }
 
     /// Fills the entries from index `start` on. Returns a bit for each state whose open end mattered.
+    #[inline(always)]
     fn fill(&self, start: usize, outputs: &mut [&mut [Entry]]) -> u64 {
         let mut batch = self.tape.batch();
         let mut digits = self.domain.decode(start);
-        let digits = &mut digits[..];
         let mut lane_digits = vec![[0; LANES]; digits.len()];
         let mut flags = 0;
         for offset in (0..outputs[0].len()).step_by(LANES) {
-            for lane in 0..LANES {
-                lane_digits.iter_mut().zip(&*digits).for_each(|(lanes, &digit)| lanes[lane] = digit);
-                self.domain.advance(digits);
-            }
+            self.domain.advance(&mut digits, &mut lane_digits);
             let lanes_of = |position: Option<usize>| position.map_or(&[0; LANES], |position| &lane_digits[position]);
             for (slot, (position, values)) in self.sources.iter().enumerate() {
                 let register = batch.slot(slot);
-                lanes_of(*position).iter().enumerate().for_each(|(lane, &digit)| register.set(lane, values[digit]));
+                for (lane, &digit) in
+                    lanes_of(*position).iter().enumerate().filter(|_| offset == 0 || position.is_some())
+                {
+                    register.set(lane, values[digit]);
+                }
             }
             batch.run();
-            for (output, (entries, (state, position, tape))) in outputs.iter_mut().zip(&self.states).enumerate() {
-                let (axis, steps, landings) =
-                    (&self.plant.grid.axes[*state], batch.output(2 * output), batch.output(2 * output + 1));
-                for (lane, entry) in entries[offset..].iter_mut().take(LANES).enumerate() {
-                    let own =
-                        position.map_or(0, |position| self.domain.digits[position].1[lane_digits[position][lane]]);
-                    let Some(mut cover) = closed_loop::cover(axis, own, steps.get(lane), landings.get(lane)) else {
-                        continue;
-                    };
-                    if cover.grazes() {
-                        let loose = cover;
-                        let on_open_end = self.settle(output, start + offset + lane, own, &mut cover);
-                        // A condition may have been decided by the open end too.
-                        let doubtful = on_open_end || (cover != loose && tape.has_conditions());
-                        flags |= u64::from(doubtful && !axis.is_periodic()) << output;
+            for (output, (entries, (state, position, _))) in outputs.iter_mut().zip(&self.states).enumerate() {
+                // On an uneven axis, a state's own digit is its cell. On an even one the cell plays no part.
+                let axis = &self.plant.grid.axes[*state];
+                let mut covers = closed_loop::covers(
+                    axis,
+                    lanes_of(*position),
+                    batch.output(2 * output),
+                    batch.output(2 * output + 1),
+                );
+                let lanes = LANES.min(entries.len() - offset);
+                if (0..LANES).fold(false, |any, lane| any | covers.grazes(lane)) {
+                    for lane in 0..lanes {
+                        flags |= u64::from(self.settle(output, start + offset + lane, &mut covers, lane)) << output;
                     }
-                    *entry = pack(axis, cover);
                 }
+                entries[offset..offset + lanes].copy_from_slice(&pack(axis, &covers)[..lanes]);
             }
         }
         flags
     }
 
-    /// Drops the end cells of `cover` that exact arithmetic rules out.
-    /// Returns whether that rested on the cell's open end, in a way that the last cell cannot share.
+    /// Drops the end cells of a lane's cover that exact arithmetic rules out.
+    /// Returns whether that may rest on the cell's open end, in a way that the last cell cannot share.
     #[cold]
-    fn settle(&self, output: usize, index: usize, own: usize, cover: &mut Cover) -> bool {
+    fn settle(&self, output: usize, index: usize, covers: &mut Covers, lane: usize) -> bool {
         let (state, own_position, tape) = &self.states[output];
-        if tape.cost() > MAX_EXACT_COST {
+        let Some(loose @ [mut first, mut last]) =
+            covers.get(lane).filter(|_| covers.grazes(lane) && tape.cost() <= MAX_EXACT_COST)
+        else {
             return false;
-        }
+        };
         let (axis, digits) = (&self.plant.grid.axes[*state], self.domain.decode(index));
+        let own = self.domain.chosen(*own_position, &digits);
         let landing = tape.enclose_exactly(|var| {
             let digit = Self::digit_of(var);
             let position = digit.and_then(|digit| self.domain.position(digit));
@@ -324,31 +369,53 @@ impl<'k> Kernel<'k> {
         let Some(Some(landing)) = landing.first() else { return false };
         let ExactInterval { lo, hi: End { value: hi, open } } =
             landing.add(&ExactInterval::point(axis.exact_centre(own)));
-        if axis.exact_face(own as i64 + cover.first + 1).is_some_and(|face| face <= lo.value) {
-            cover.first += 1;
+        if axis.exact_face(own as i64 + first + 1).is_some_and(|face| face <= lo.value) {
+            first += 1;
         }
-        let Some(face) = axis.exact_face(own as i64 + cover.last) else { return false };
+        let face = axis.exact_face(own as i64 + last);
         let knows_place = own_position.is_some_and(|position| self.domain.digits[position].1.len() == axis.cells())
             || axis.is_closed(own);
-        let on_closed_end = knows_place && !axis.is_periodic() && own as i64 + cover.last == axis.cells() as i64;
-        if cover.first < cover.last && (hi < face || (hi == face && (open || on_closed_end))) {
-            cover.last -= 1;
-            return hi == face && cover.last < 0;
+        let on_closed_end = knows_place && !axis.is_periodic() && own as i64 + last == axis.cells() as i64;
+        let on_face = face.as_ref() == Some(&hi) && (open || on_closed_end);
+        if first < last && (on_face || face.is_some_and(|face| hi < face)) {
+            last -= 1;
         }
-        false
+        covers.cells.set(lane, Interval { lo: first as f64, hi: last as f64 });
+        // A condition may have been decided by the open end too.
+        !axis.is_periodic() && ((on_face && last < 0) || ([first, last] != loose && tape.has_conditions()))
     }
 }
 
-#[inline]
-fn pack(axis: &Axis, Cover { first, last, position }: Cover) -> Entry {
-    let cells = axis.cells() as i64;
-    let share = |part: f64| (part * 255.0).clamp(1.0, 255.0) as u8;
-    let (head, tail) = (share((first + 1) as f64 - position.lo), share(position.hi - last as f64));
-    let (first, count) = if axis.is_periodic() {
-        ((first + cells / 2).rem_euclid(cells) - cells / 2, (last - first + 1).min(cells))
-    } else {
-        let (first, last) = (first.clamp(-cells, cells), last.clamp(-cells, cells));
-        (first, last - first + 1)
+#[inline(always)]
+fn pack(axis: &Axis, covers: &Covers) -> [Entry; LANES] {
+    let cells = axis.cells() as f64;
+    let within = |x: f64, lo: f64, hi: f64| {
+        if x > hi {
+            hi
+        } else if x > lo {
+            x
+        } else {
+            lo
+        }
     };
-    Entry { first: first as i16, count: count.max(0) as u16, head, tail }
+    // The low bits of a whole float's sum with this are the whole number, which vectorises as a cast does not.
+    let whole = |x: f64| (x + 6_755_399_441_055_744.0).to_bits();
+    let mut entries = [Entry::default(); LANES];
+    for (lane, entry) in entries.iter_mut().enumerate() {
+        let (Interval { lo, hi }, position) = (covers.cells.get(lane), covers.position.get(lane));
+        let (first, count) = if axis.is_periodic() {
+            (lo - (lo / cells + 0.5).floor() * cells, within(hi - lo + 1.0, 0.0, cells))
+        } else {
+            (within(lo, -cells, cells), within(hi, -cells, cells) - within(lo, -cells, cells) + 1.0)
+        };
+        let share = |part: f64| whole(within(part * 255.0, 1.0, 255.0)) as u8;
+        let known = Entry {
+            first: whole(first) as i16,
+            count: whole(count) as u16,
+            head: share(lo + 1.0 - position.lo),
+            tail: share(position.hi - hi),
+        };
+        *entry = if covers.get(lane).is_some() { known } else { Entry::default() };
+    }
+    entries
 }

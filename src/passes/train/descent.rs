@@ -44,7 +44,7 @@ pub struct Trainer {
 }
 
 /// SplitMix64, mapped to [-1, 1).
-fn random(state: &mut u64) -> f32 {
+pub fn random(state: &mut u64) -> f32 {
     *state = state.wrapping_add(0x9e37_79b9_7f4a_7c15);
     let mixed = (*state ^ *state >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);

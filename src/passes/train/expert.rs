@@ -17,7 +17,9 @@ const WORST_NEIGHBOUR: f32 = 8.0;
 /// A control must beat the one before by this much, so that flat values give a flat network.
 const MARGIN: f32 = 1e-3;
 
-type Floats = SmallVec<[f32; 8]>;
+/// Candidates are tried for this many places at once, in this many lanes.
+const PLACES: usize = 9;
+const TRIALS: usize = 48;
 
 pub struct Expert {
     plant: Arc<Plant>,
@@ -35,7 +37,10 @@ pub struct Sketch {
     columns: Vec<f32>,
     /// For each input, the cost's slope and curvature, per reach.
     costs: Vec<(f32, f32)>,
+    /// For each input, the middle of its room and its reach.
     controls: Vec<f64>,
+    landings: Vec<f32>,
+    advice: Vec<f64>,
 }
 
 impl Expert {
@@ -109,18 +114,7 @@ impl Expert {
         let in_cells = |state: usize, distance: f64| (distance / (2.0 * axes[state].radius(at[state]).mid())) as f32;
         let cost = |probe: usize| (row(probe)[states] * self.cost_scale.0).max(self.cost_scale.1) as f32;
         sketch.columns.clear();
-        sketch.columns.extend((0..states).map(|state| {
-            let (axis, next) = (&axes[state], row(0)[state]);
-            let across = || {
-                axis.cover(at[state], Interval::point(next) - axis.centre(at[state]))
-                    .map(|cover| cover.position.mid() as f32 - 0.5)
-            };
-            if axis.is_uniform() {
-                in_cells(state, next - axis.centre(at[state]).mid())
-            } else {
-                across().unwrap_or(0.0)
-            }
-        }));
+        sketch.columns.extend((0..states).map(|state| axes[state].estimate(at[state], row(0)[state]) as f32 - 0.5));
         for probe in 1..=self.reads.len() {
             sketch.columns.extend((0..states).map(|state| in_cells(state, 2.0 * (row(probe)[state] - row(0)[state]))));
         }
@@ -136,72 +130,132 @@ impl Expert {
         }
     }
 
-    /// Writes the best controls at `place` in the cell at `at`, searching one input after the other.
-    pub fn advise(&self, terrain: &Lookout<'_>, limits: &Limits, sketch: &Sketch, place: &[f64], controls: &mut [f64]) {
-        let states = terrain.at.len();
-        let column = |index: usize| &sketch.columns[index * states..][..states];
-        let mut landing = Floats::from_slice(column(0));
-        let shift = |landing: &mut [f32], index: usize, by: f32| {
-            landing.iter_mut().zip(column(index)).for_each(|(x, slope)| *x += by * slope)
-        };
-        place.iter().enumerate().for_each(|(read, &z)| shift(&mut landing, 1 + read, z as f32));
-        let mut trial = landing.clone();
-        for (input, control) in controls.iter_mut().enumerate() {
-            let (values, range) = (limits.values(input, place), self.ranges[input]);
-            let (middle, reach, (slope, curvature)) =
-                (sketch.controls[2 * input], sketch.controls[2 * input + 1], sketch.costs[input]);
-            *control = values.mid();
-            if reach <= 0.0 {
-                continue;
-            }
-            let [lo, hi] =
-                [values.lo, values.hi].map(|end| ((end.max(range.lo).min(range.hi) - middle) / reach) as f32);
-            let mut best = (f32::INFINITY, 0.5 * (lo + hi));
-            for candidate in CANDIDATES {
-                let amount = 0.5 * (lo + hi) + 0.5 * (hi - lo) * candidate;
-                trial.copy_from_slice(&landing);
-                shift(&mut trial, 1 + place.len() + input, amount);
-                let total = amount * (slope + amount * curvature) + terrain.value(&trial);
-                if total < best.0 - MARGIN {
-                    best = (total, amount);
+    /// The best controls at each of `places` in a cell, searching one input after the other.
+    /// Row `input` of the result has a control for each place.
+    #[inline(always)]
+    pub fn advise<'s>(
+        &self,
+        lookout: &Lookout<'_>,
+        limits: &Limits,
+        places: &[Vec<f64>],
+        sketch: &'s mut Sketch,
+    ) -> &'s [f64] {
+        let (states, count) = (lookout.at.len(), places.len());
+        let Sketch { columns, costs, controls, landings, advice } = sketch;
+        let column = |index: usize| &columns[index * states..][..states];
+        landings.clear();
+        for state in 0..states {
+            let landing = |place: &Vec<f64>| {
+                place
+                    .iter()
+                    .enumerate()
+                    .fold(column(0)[state], |sum, (read, &z)| sum + z as f32 * column(1 + read)[state])
+            };
+            landings.extend(places.iter().map(landing));
+        }
+        advice.clear();
+        for (input, range) in self.ranges.iter().enumerate() {
+            let (middle, reach, (slope, curvature)) = (controls[2 * input], controls[2 * input + 1], costs[input]);
+            let effect = column(1 + self.reads.len() + input);
+            for (first, places) in (0..count).step_by(PLACES).zip(places.chunks(PLACES)) {
+                let mut amounts = [0.0; TRIALS];
+                for (amounts, place) in amounts.chunks_exact_mut(CANDIDATES.len()).zip(places).filter(|_| reach > 0.0) {
+                    let values = limits.values(input, place);
+                    let [lo, hi] =
+                        [values.lo, values.hi].map(|end| ((end.max(range.lo).min(range.hi) - middle) / reach) as f32);
+                    amounts.copy_from_slice(&CANDIDATES.map(|candidate| 0.5 * (lo + hi) + 0.5 * (hi - lo) * candidate));
+                }
+                let values = lookout.values(
+                    #[inline(always)]
+                    |state, trials| {
+                        let own = trials
+                            .chunks_exact_mut(CANDIDATES.len())
+                            .zip(&landings[state * count + first..][..places.len()]);
+                        own.for_each(|(trials, &landing)| trials.fill(landing));
+                        trials.iter_mut().zip(&amounts).for_each(|(trial, amount)| *trial += amount * effect[state]);
+                    },
+                );
+                let options = amounts.chunks_exact(CANDIDATES.len()).zip(values.chunks_exact(CANDIDATES.len()));
+                for (place, (amounts, values)) in (first..first + places.len()).zip(options) {
+                    let totals = amounts
+                        .iter()
+                        .zip(values)
+                        .map(|(&amount, value)| (amount * (slope + amount * curvature) + value, amount));
+                    let (_, amount) =
+                        totals.fold(
+                            (f32::INFINITY, amounts[0]),
+                            |best, own| if own.0 < best.0 - MARGIN { own } else { best },
+                        );
+                    (0..states).for_each(|state| landings[state * count + place] += amount * effect[state]);
+                    advice.push(middle + reach * f64::from(amount));
                 }
             }
-            shift(&mut landing, 1 + place.len() + input, best.1);
-            *control = middle + reach * f64::from(best.1);
         }
+        advice
     }
 }
 
 /// The values around one cell.
 pub struct Lookout<'w> {
-    pub plant: &'w Plant,
     pub window: &'w Window,
     pub at: &'w [usize],
     pub plan: Plan,
 }
 
 impl Lookout<'_> {
-    /// Interpolates on the simplex of cell centres around `landing`, which needs one lookup an axis.
-    #[inline]
-    fn value(&self, landing: &[f32]) -> f32 {
-        let mut corner = 0usize;
-        let mut edges: SmallVec<[(f32, usize); 8]> = SmallVec::new();
-        for (state, (axis, &x)) in self.plant.grid.axes.iter().zip(landing).enumerate() {
-            let below = (x + 4096.0) as i64 - 4096;
-            let offset = |index: i64| {
-                let index = self.at[state] as i64 + index;
-                self.window.offset(state, axis.wrap(index).unwrap_or(if index < 0 { 0 } else { axis.cells() - 1 }))
-            };
-            let (lower, upper) = (offset(below), offset(below + 1));
-            corner += lower;
-            let edge = (x - below as f32, upper.wrapping_sub(lower));
-            edges.insert(edges.iter().take_while(|other| other.0 >= edge.0).count(), edge);
+    /// Interpolates on the simplex of cell centres around each landing, which needs two lookups an axis.
+    /// `landings` writes one state's, in cells from this cell's centre.
+    #[inline(always)]
+    fn values(&self, landings: impl Fn(usize, &mut [f32; TRIALS])) -> [f32; TRIALS] {
+        let mut corners = [0u32; TRIALS];
+        // For each axis on which the landings differ from a centre: how far past it, and the step to the next.
+        let mut edges: SmallVec<[([f32; TRIALS], [u32; TRIALS]); 4]> = SmallVec::new();
+        for (state, &own) in self.at.iter().enumerate() {
+            let (offsets, start) = self.window.unrolled(state, own);
+            let (mut shares, mut steps) = ([0.0; TRIALS], [0; TRIALS]);
+            landings(state, &mut shares);
+            if shares.iter().fold(true, |all, share| all & (share.abs() < 1e-3)) {
+                corners.iter_mut().for_each(|corner| *corner += offsets[start]);
+                continue;
+            }
+            let (mut indices, top) = ([0; TRIALS], offsets.len() as f32 - 1.001);
+            for (share, index) in shares.iter_mut().zip(&mut indices) {
+                let place = *share + start as f32;
+                let place = if place > top {
+                    top
+                } else if place > 0.0 {
+                    place
+                } else {
+                    0.0
+                };
+                // The low bits of the sum are the whole number; this vectorises as a cast does not.
+                (*index, *share) =
+                    ((place.floor() + 8_388_608.0).to_bits() as usize & 0x7f_ffff, place - place.floor());
+            }
+            for ((corner, step), index) in corners.iter_mut().zip(&mut steps).zip(indices) {
+                (*corner, *step) = (*corner + offsets[index], offsets[index + 1].wrapping_sub(offsets[index]));
+            }
+            edges.push((shares, steps));
         }
-        let value = |offset: usize| self.window.at(offset).value.min(self.plan.value + WORST_NEIGHBOUR);
-        let mut previous = value(corner);
-        edges.iter().fold(previous, |sum, &(share, step)| {
-            corner = corner.wrapping_add(step);
-            sum + share * (value(corner) - std::mem::replace(&mut previous, value(corner)))
-        })
+        let ceiling = self.plan.value + WORST_NEIGHBOUR;
+        let mut sums = [0.0; TRIALS];
+        // Vertex `k` has taken the steps of the `k` largest shares. It weighs its own share less the next.
+        for own in 0..=edges.len() {
+            let (mut vertices, mut next) = (corners, [0.0; TRIALS]);
+            let shares = edges.get(own).map_or(&[1.0; TRIALS], |edge| &edge.0);
+            for (other, (others, steps)) in edges.iter().enumerate() {
+                for lane in 0..TRIALS {
+                    let taken = (others[lane] > shares[lane]) | ((others[lane] == shares[lane]) & (other <= own));
+                    vertices[lane] = vertices[lane].wrapping_add(if taken { steps[lane] } else { 0 });
+                    next[lane] = if !taken & (others[lane] > next[lane]) { others[lane] } else { next[lane] };
+                }
+            }
+            let mut values = [0.0; TRIALS];
+            values.iter_mut().zip(vertices).for_each(|(value, vertex)| *value = self.window.at(vertex as usize).value);
+            for lane in 0..TRIALS {
+                sums[lane] += (shares[lane] - next[lane]) * if values[lane] < ceiling { values[lane] } else { ceiling };
+            }
+        }
+        sums
     }
 }

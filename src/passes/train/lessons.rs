@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::expert::{Expert, Lookout, Sketch};
 use super::{Lesson, Limits, Widener};
+use crate::enclose::{Interval, vectorized};
 use crate::model::{Coordinates, Guide, Plant};
 use crate::passes::assign::Plan;
 use crate::passes::targets::{Targets, stencil};
@@ -38,7 +39,7 @@ pub struct Teacher {
     expert: Option<Expert>,
     stencil: Vec<Vec<f64>>,
     carried: Vec<bool>,
-    ranges: Vec<crate::enclose::Interval>,
+    ranges: Vec<Interval>,
 }
 
 impl Teacher {
@@ -100,7 +101,7 @@ impl Teacher {
         let mut known: FxHashMap<u64, u32> = FxHashMap::default();
         let (mut sampler, mut batch) = (self.targets.sampler(), self.expert.as_ref().map(Expert::batch));
         let (mut limits, mut rows, mut sketch) = (vec![Limits::default(); GROUP], Vec::new(), Sketch::default());
-        let (mut places, mut labels, mut advice) = (Vec::new(), Vec::new(), vec![0.0; self.ranges.len()]);
+        let (mut places, mut labels) = (Vec::new(), Vec::new());
         for group in cells.chunks(GROUP) {
             for ((position, _, at), limits) in group.iter().zip(&mut limits) {
                 let plan = plans[*position];
@@ -131,20 +132,21 @@ impl Teacher {
                 }
                 if let Some((expert, window)) = self.expert.as_ref().zip(window).filter(|_| labels.is_empty()) {
                     expert.sketch(at, limits, &rows[index * expert.probes() * (at.len() + 1)..], &mut sketch);
-                    let lookout = Lookout { plant: &self.plant, window, at, plan: plans[*position] };
-                    for place in &self.stencil {
-                        expert.advise(&lookout, limits, &sketch, place, &mut advice);
+                    let lookout = Lookout { window, at, plan: plans[*position] };
+                    let advice = vectorized(
+                        #[inline(always)]
+                        || expert.advise(&lookout, limits, &self.stencil, &mut sketch),
+                    );
+                    for (sample, place) in self.stencil.iter().enumerate() {
+                        let controls = advice[sample..].iter().step_by(self.stencil.len()).enumerate();
                         labels.extend(
-                            advice
-                                .iter()
-                                .enumerate()
-                                .map(|(input, &control)| self.label(limits, input, place, control, EXPERT_STEP)),
+                            controls.map(|(input, &control)| self.label(limits, input, place, control, EXPERT_STEP)),
                         );
                     }
                 }
                 let same = |&index: &u32| {
                     let lesson = &result.lessons[index as usize];
-                    lesson.limits == *limits && *lesson.places == places && *lesson.labels == labels
+                    lesson.limits == *limits && lesson.places.iter().eq(&places) && lesson.labels.iter().eq(&labels)
                 };
                 let hash = FxBuildHasher.hash_one((limits, &places, &labels));
                 result.of_cell[*position] = known.get(&hash).copied().filter(same).unwrap_or_else(|| {

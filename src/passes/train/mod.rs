@@ -11,7 +11,7 @@ mod sizing;
 
 use serde::{Deserialize, Serialize};
 
-pub use descent::{Residual, Trainer};
+pub use descent::{Residual, Trainer, random};
 pub use lessons::{Teacher, TileLessons};
 pub use room::{Limits, Widener, loosened};
 pub use sizing::{candidate_topologies, smallest_fitting};

@@ -1,0 +1,71 @@
+//! Worst-case ranks, and the best partition that keeps each, layer by layer outward from the goal.
+//!
+//! A cell's plan depends only on the plans of its possible successors. So where none of those differs
+//! from an earlier build's, the cell's plan is copied, and the result is the same as without that build.
+
+use serde::{Deserialize, Serialize};
+
+use super::choose::quantised;
+use super::{Arena, Assignment, Chooser, Plan};
+use crate::passes::Monitor;
+use crate::passes::cells::{CellSet, bits, join_words};
+use crate::passes::fixpoint::{Layer, Predecessors, next_layer};
+
+/// What a later build needs to tell which ranked plans still hold.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Trail {
+    goal: CellSet,
+    safe: CellSet,
+    /// Layer `k` holds the cells of rank `k + 1`.
+    pub layers: Vec<Layer>,
+}
+
+/// The plans of the ranked cells, their trail, and how many of them were not copied.
+pub(super) fn plan_by_rank(
+    chooser: &Chooser<'_>,
+    earlier: Option<&Assignment>,
+    monitor: &dyn Monitor,
+) -> (Vec<Plan>, Trail, usize) {
+    let Arena { moves, terrain, safe, .. } = chooser.arena;
+    let (layout, mut predecessors) = (&moves.layout, Predecessors::new(moves));
+    let earlier = earlier.and_then(|earlier| Some((&earlier.plans, earlier.trail.as_ref()?)));
+    let mut plans = Plan::unranked(layout, terrain, safe);
+    let mut stale = earlier.map_or_else(|| safe.clone(), |(_, trail)| trail.safe.difference(safe));
+    let mut changed: Layer = earlier
+        .iter()
+        .flat_map(|(_, trail)| trail.goal.difference(&terrain.goal).occupied().collect::<Layer>())
+        .collect();
+    stale.add(&changed);
+
+    let (mut won, mut layers, mut computed) = (terrain.goal.clone(), Vec::<Layer>::new(), 0);
+    let goal: Layer = won.occupied().collect();
+    monitor.expect(safe.count() - won.count());
+    for rank in 1.. {
+        stale.add(&predecessors.of(&changed));
+        let hopefuls = safe.among(stale.among(predecessors.of(layers.last().unwrap_or(&goal))));
+        let mut layer = next_layer(moves, &hopefuls, &won);
+        changed.clear();
+        for (cell, partition, cost) in chooser.best_of(&layer, &won, &plans, None) {
+            plans[cell] = Plan { rank, partition, value: quantised(cost) };
+            changed.extend(earlier.filter(|(old, _)| old[cell] != plans[cell]).map(|_| layout.bit(cell)));
+            computed += 1;
+        }
+        won.add(&layer);
+        if let Some((old, trail)) = earlier {
+            for &(word, cells) in trail.layers.get(rank as usize - 1).into_iter().flatten() {
+                let (kept, first) = (cells & !stale.words[word], layout.first_cell(word));
+                bits(kept).for_each(|bit| plans[first + bit] = old[first + bit]);
+                won.words[word] |= kept;
+                layer.extend((kept != 0).then_some((word, kept)));
+                changed.extend(Some((word, cells & !won.words[word])).filter(|late| late.1 != 0));
+            }
+            join_words(&mut changed);
+        }
+        if layer.is_empty() {
+            break;
+        }
+        monitor.advance(layer.iter().map(|(_, cells)| cells.count_ones() as usize).sum());
+        layers.push(layer);
+    }
+    (plans, Trail { goal: terrain.goal.clone(), safe: safe.clone(), layers }, computed)
+}
