@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::database::{Database, Db};
 use super::queries::{self, Failure, Outcome, Problem};
-use super::session::lock;
+use super::session::{Session, lock};
 use super::training::{self, School};
 use super::{Diagnostics, Error, PassReport, output};
 use crate::diagnostic::Diagnostic;
@@ -107,6 +107,24 @@ impl Build {
         output::replace(folder.as_ref(), &self.files())
     }
 
+    /// A larger network can only help where the mesh failed on trained ones.
+    pub(super) fn may_gain_from_larger_networks(&self) -> bool {
+        let can_grow = self.results.training.as_ref().is_some_and(|(_, school)| school.can_grow);
+        can_grow
+            && self.summary.verdict == Verdict::Unproven
+            && self.results.proof.as_ref().is_some_and(|proof| proof.start_was_open)
+    }
+
+    pub(super) fn overruled_cells(&self) -> Option<usize> {
+        self.results.assignment.as_ref()?.overruled
+    }
+
+    /// Whether it proves all that `other`, a build on the same cells, does.
+    pub(super) fn covers(&self, other: &Self) -> bool {
+        let lost = self.record().zip(other.record()).map(|(own, other)| own.change_from(&other).lost);
+        lost == Some(0) && (self.summary.verdict == Verdict::Proven || other.summary.verdict != Verdict::Proven)
+    }
+
     pub(super) fn layout(&self) -> &Layout {
         &self.results.reach.layout
     }
@@ -137,8 +155,7 @@ pub(super) fn describe(failure: &Failure, spec: &Spec) -> Diagnostic {
     }
 }
 
-/// Runs the passes up to `last`, with networks `growth` steps larger than the smallest that fit.
-fn run_passes(db: &Database, problem: Problem, last: Pass, growth: usize) -> Outcome<Results> {
+fn run_passes(db: &Database, problem: Problem, last: Pass) -> Outcome<Results> {
     fn pass<T>(db: &Database, (pass, last): (Pass, Pass), work: impl FnOnce() -> Outcome<T>) -> Outcome<Option<T>> {
         (pass <= last).then(|| db.session().run(pass, work)).transpose()
     }
@@ -152,39 +169,24 @@ fn run_passes(db: &Database, problem: Problem, last: Pass, growth: usize) -> Out
         assignment: pass(db, (Pass::Assign, last), || Ok(queries::assignment(db, problem).as_ref()?.value.clone()))?,
         training: pass(db, (Pass::Train, last), || {
             training::prepare_lessons(db, problem)?;
-            training::trained(db, problem, growth).as_ref()?;
+            training::trained(db, problem).as_ref()?;
             Ok((
                 training::curriculum(db, problem).as_ref()?.value.clone(),
-                training::school(db, problem, growth).as_ref()?.value.clone(),
+                training::school(db, problem).as_ref()?.value.clone(),
             ))
         })?,
-        networks: pass(db, (Pass::Project, last), || {
-            Ok(training::projected(db, problem, growth).as_ref()?.value.clone())
-        })?,
-        composition: pass(db, (Pass::Compose, last), || {
-            Ok(training::composed(db, problem, growth).as_ref()?.value.clone())
-        })?,
-        proof: pass(db, (Pass::Prove, last), || training::proof(db, problem, growth).clone())?,
+        networks: pass(db, (Pass::Project, last), || Ok(training::projected(db, problem).as_ref()?.value.clone()))?,
+        composition: pass(db, (Pass::Compose, last), || Ok(training::composed(db, problem).as_ref()?.value.clone()))?,
+        proof: pass(db, (Pass::Prove, last), || training::proof(db, problem).clone())?,
     })
 }
 
 pub(super) fn run(db: &Database, problem: Problem, spec: &Spec, last: Pass) -> Outcome<Build> {
-    let first = judge(db, problem, spec, run_passes(db, problem, last, 0)?, last)?;
-    // A larger network can only help where the mesh failed on trained ones.
-    let mesh_failed = first.summary.verdict == Verdict::Unproven
-        && first.results.proof.as_ref().is_some_and(|proof| proof.start_was_open);
-    let mut build = match first.results.training.as_ref().is_some_and(|(_, school)| school.can_grow) && mesh_failed {
-        true => Some(judge(db, problem, spec, run_passes(db, problem, last, 1)?, last)?)
-            .filter(|larger| larger.summary.verdict == Verdict::Proven)
-            .unwrap_or(first),
-        false => first,
-    };
-    build.passes = reports(db, &build);
-    Ok(build)
+    judge(db, problem, spec, run_passes(db, problem, last)?, last)
 }
 
-fn reports(db: &Database, Build { summary, results, .. }: &Build) -> Vec<PassReport> {
-    let (session, cells) = (db.session(), summary.cells);
+pub(super) fn reports(session: &Session, Build { summary, results, .. }: &Build) -> Vec<PassReport> {
+    let cells = summary.cells;
     let refined = results.proof.as_ref().map_or(0, |proof| proof.cells.len());
     let computed = |pass| match pass {
         Pass::Compose => session.computed(pass).max(session.computed(Pass::Project)),
@@ -228,8 +230,10 @@ fn judge(db: &Database, problem: Problem, spec: &Spec, results: Results, until: 
         .composition
         .as_ref()
         .map(|own| if proof.repairs.is_empty() { own.clone() } else { Arc::new(own.patched(&proof.repairs)) });
-    let (reaching, reaching_share) =
-        coverage.as_ref().map_or((0, 0.0), |coverage| coverage.reaching(&plant.grid, layout));
+    let ((reaching, reaching_share), networks) = rayon::join(
+        || coverage.as_ref().map_or((0, 0.0), |coverage| coverage.reaching(&plant.grid, layout)),
+        || composition.as_ref().map(|composition| Networks::of(composition, proof.repairs.len())),
+    );
     let (obstacle, goal) = (terrain.blocked.count(), terrain.goal.count());
     let summary = Summary {
         version: Summary::VERSION,
@@ -244,9 +248,10 @@ fn judge(db: &Database, problem: Problem, spec: &Spec, results: Results, until: 
             safe: results.safe.as_ref().map_or(0, |safe| safe.count() - goal),
             reaching,
         },
+        partitions: reach.partitions,
         reaching_share,
         max_steps: coverage.as_ref().map_or(0, |coverage| coverage.max_steps),
-        networks: composition.as_ref().map(|composition| Networks::of(composition, proof.repairs.len())),
+        networks,
     };
     let controller = composition
         .zip(coverage.clone())

@@ -10,6 +10,7 @@ use rustc_hash::FxHashSet;
 use super::build::{self, Build, Record};
 use super::database::{self, Database, Db};
 use super::queries::Problem;
+use super::search::Search;
 use super::session::{Cancelled, Session, lock};
 use super::{Cache, Canceller, Diagnostics, Error, Progress};
 use crate::digest::Digest;
@@ -32,7 +33,7 @@ pub struct Compiler {
     pool: rayon::ThreadPool,
     /// The paths whose text comes from [`Self::set_text`].
     unsaved: FxHashSet<PathBuf>,
-    problem: Option<Problem>,
+    problems: Vec<Problem>,
     files_read: Vec<PathBuf>,
     /// The statuses of the last whole build, with the key of its spec's path and grid.
     previous: Option<(Digest, Record)>,
@@ -47,7 +48,7 @@ impl Compiler {
             db: Database::new(Session::new(cache, progress)),
             pool: pool.map_err(|error| Error::Threads(error.to_string()))?,
             unsaved: FxHashSet::default(),
-            problem: None,
+            problems: Vec::new(),
             files_read: Vec::new(),
             previous: None,
         })
@@ -94,12 +95,10 @@ impl Compiler {
         let checked = self.load(path.as_ref());
         let mut diagnostics = Diagnostics { list: checked.diagnostics.clone(), sources: checked.sources.clone() };
         let Some(spec) = &checked.spec else { return Err(Error::Spec(diagnostics)) };
-        let problem = *self.problem.insert(Problem::update(self.problem, &mut self.db, spec));
-        let (db, session) = (self.db.clone(), self.db.session.clone());
+        let session = self.db.session.clone();
         *lock(&session.tallies) = Default::default();
-        let result = std::panic::catch_unwind(AssertUnwindSafe(|| {
-            self.pool.install(move || build::run(&db, problem, spec, last))
-        }));
+        let mut search = Search { db: &mut self.db, pool: &self.pool, problems: &mut self.problems, attempts: 0 };
+        let result = std::panic::catch_unwind(AssertUnwindSafe(|| search.build(spec, last)));
         let was_cancelled = result.is_err() && session.canceller.0.swap(false, Ordering::Relaxed);
         let mut build = match result {
             Ok(Ok(build)) => build,
@@ -114,7 +113,7 @@ impl Compiler {
             Err(payload) => std::panic::resume_unwind(payload),
         };
         diagnostics.list.append(&mut build.diagnostics.list);
-        build.diagnostics = diagnostics;
+        (build.passes, build.diagnostics) = (build::reports(&session, &build), diagnostics);
         if let Some(record) = build.record().filter(|_| last == Pass::Prove) {
             let key = Digest::of(&("statuses", std::path::absolute(path).ok(), &spec.plant.grid, build.layout()));
             let stored = || session.cache.as_ref()?.get(&key.to_string());
@@ -126,7 +125,7 @@ impl Compiler {
             }
             self.previous = Some((key, record));
         }
-        session.cache.iter().for_each(Cache::trim);
+        session.finish_build();
         Ok(build)
     }
 }

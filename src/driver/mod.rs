@@ -7,6 +7,7 @@ mod database;
 mod error;
 mod output;
 mod queries;
+mod search;
 mod session;
 mod shelf;
 mod training;

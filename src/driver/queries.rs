@@ -9,7 +9,7 @@ use super::database::{Database, Db};
 use crate::digest::Digest;
 use crate::model::{Architecture, Function, Guide, Plant, Region, Spec};
 use crate::passes::Pass;
-use crate::passes::assign::{self, Arena, Assignment};
+use crate::passes::assign::{self, Arena, Assignment, Freedom};
 use crate::passes::cells::{CellSet, Layout};
 use crate::passes::classify::Terrain;
 use crate::passes::fixpoint;
@@ -70,6 +70,14 @@ impl<T> std::ops::Deref for Keyed<T> {
     }
 }
 
+/// The choices that differ between attempts at one spec.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Variant {
+    /// The steps up from the smallest network that fits, where the spec gives no shape.
+    pub growth: usize,
+    pub freedom: Freedom,
+}
+
 /// A spec without its names, places and order.
 #[salsa::input]
 pub(super) struct Problem {
@@ -81,6 +89,8 @@ pub(super) struct Problem {
     pub guide: Keyed<Guide>,
     pub architecture: Architecture,
     pub seed: u64,
+    pub growth: usize,
+    pub freedom: Freedom,
 }
 
 fn shapes(regions: &[Region]) -> Vec<Arc<Function>> {
@@ -91,13 +101,18 @@ fn shapes(regions: &[Region]) -> Vec<Arc<Function>> {
 
 impl Problem {
     /// Makes `previous`, or a new problem, that of `spec`. Only the fields that differ are set.
-    pub fn update(previous: Option<Self>, db: &mut Database, spec: &Spec) -> Self {
+    pub fn update(
+        previous: Option<Self>,
+        db: &mut Database,
+        spec: &Spec,
+        Variant { growth, freedom }: Variant,
+    ) -> Self {
         let (plant, guide) = (Keyed::by_content(spec.plant.clone()), Keyed::by_content(spec.training.guide.clone()));
         let (obstacles, goals, starts) = (shapes(&spec.obstacles), shapes(&spec.goals), shapes(&spec.starts));
         let (horizon, architecture, seed) =
             (spec.horizon.unwrap_or(Claim::UNBOUNDED), spec.architecture.clone(), spec.training.seed);
         let Some(problem) = previous else {
-            return Self::new(db, plant, obstacles, goals, starts, horizon, guide, architecture, seed);
+            return Self::new(db, plant, obstacles, goals, starts, horizon, guide, architecture, seed, growth, freedom);
         };
         macro_rules! set_if_changed {
             ($($field:ident: $setter:ident),*) => {$(
@@ -108,6 +123,7 @@ impl Problem {
         }
         set_if_changed!(plant: set_plant, obstacles: set_obstacles, goals: set_goals, starts: set_starts);
         set_if_changed!(horizon: set_horizon, guide: set_guide, architecture: set_architecture, seed: set_seed);
+        set_if_changed!(growth: set_growth, freedom: set_freedom);
         problem
     }
 }
@@ -178,14 +194,23 @@ pub(super) fn assignment(db: &dyn Db, problem: Problem) -> Outcome<Keyed<Assignm
         (terrain(db, problem).as_ref()?, safe(db, problem).as_ref()?, problem.guide(db), db.session());
     // Only a guide can trade steps for something else, so without one the horizon plays no part.
     let horizon = if **guide == Guide::default() { Claim::UNBOUNDED } else { *problem.horizon(db) };
-    let key =
-        Digest::of(&("assign", problem.plant(db).key, &terrain.goal, terrain.has_goal, safe.key, guide.key, horizon));
+    let key = Digest::of(&(
+        "assign",
+        problem.plant(db).key,
+        &terrain.goal,
+        terrain.has_goal,
+        safe.key,
+        guide.key,
+        horizon,
+        problem.freedom(db),
+    ));
     let lineage = Digest::of(&("last assignment", problem.plant(db).key, guide.key));
     let assignment = Keyed::new(
         key,
         session.cached(key, || {
             let earlier = session.last_assignment(lineage);
-            let (assignment, computed) = assign::assign(arena(db, problem)?, horizon, earlier.as_deref(), session)?;
+            let (assignment, computed) =
+                assign::assign(arena(db, problem)?, horizon, *problem.freedom(db), earlier.as_deref(), session)?;
             session.count(Pass::Assign, computed);
             Outcome::Ok(assignment)
         })?,

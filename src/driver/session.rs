@@ -9,8 +9,10 @@ use serde::de::DeserializeOwned;
 
 use super::Cache;
 use super::shelf::Shelf;
+use super::training::Taught;
 use crate::digest::Digest;
 use crate::passes::assign::Assignment;
+use crate::passes::cells::CellSet;
 use crate::passes::project::LocalNetwork;
 use crate::passes::train::TileLessons;
 use crate::passes::{Monitor, Pass};
@@ -62,6 +64,9 @@ pub(super) struct Session {
     pub canceller: Canceller,
     pub tallies: Mutex<[Tally; Pass::ALL.len()]>,
     last_assignment: Mutex<Option<(Digest, Arc<Assignment>)>>,
+    pub taught: Mutex<Option<Arc<Taught>>>,
+    /// While tiles are brought up to date: the last lessons, and the cells where they no longer hold.
+    pub draft: Mutex<Option<Arc<(Arc<Taught>, CellSet)>>>,
     pub lessons: Mutex<Shelf<TileLessons>>,
     pub networks: Mutex<Shelf<LocalNetwork>>,
 }
@@ -75,9 +80,17 @@ impl Session {
             canceller: Canceller::default(),
             tallies: Mutex::default(),
             last_assignment: Mutex::default(),
+            taught: Mutex::default(),
+            draft: Mutex::default(),
             lessons,
             networks,
         }
+    }
+
+    pub fn finish_build(&self) {
+        lock(&self.lessons).finish_build();
+        lock(&self.networks).finish_build();
+        self.cache.iter().for_each(Cache::trim);
     }
 
     /// Runs `work` as a part of `pass`.

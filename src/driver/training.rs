@@ -8,7 +8,7 @@ use super::database::{Database, Db};
 use super::queries::{self, Failure, Keyed, Outcome, Problem};
 use super::session::lock;
 use crate::digest::Digest;
-use crate::passes::assign::{self, Chooser, Plan};
+use crate::passes::assign::{self, Assignment, Chooser, Freedom, Plan};
 use crate::passes::compose::{self, Composition, Curriculum};
 use crate::passes::project::{LocalNetwork, Projector, Rounding};
 use crate::passes::prove::{self, Claim, Proof};
@@ -60,33 +60,50 @@ fn tile_lessons(db: &dyn Db, problem: Problem, tile: usize) -> Outcome<Keyed<Til
         .map(|other| Ok((other, tile_plans(db, problem, other).as_ref()?)))
         .collect::<Outcome<Vec<_>>>()?;
     let key = Digest::of(&(teacher.key, tile, own.key, around.iter().map(|(_, plans)| plans.key).collect::<Vec<_>>()));
-    let stored = lock(&db.session().lessons).get(key);
+    let stored = lock(&db.session().lessons).topic(teacher.key).get(key);
     let value = stored.unwrap_or_else(|| {
         let window =
-            looks_around.then(|| tiling.window(tile, around.iter().map(|(other, plans)| (*other, &plans[..]))));
-        let lessons = Arc::new(teacher.lessons(tiling, tile, own, window.as_ref()));
-        db.session().count(Pass::Compose, own.iter().filter(|plan| plan.needs_network()).count());
-        lock(&db.session().lessons).insert(key, lessons.clone());
+            || looks_around.then(|| tiling.window(tile, around.iter().map(|(other, plans)| (*other, &plans[..]))));
+        let draft = lock(&db.session().draft).clone();
+        let earlier = draft.as_ref().map(|draft| (&*draft.0.tiles[tile], &draft.1));
+        let (lessons, computed) = teacher.lessons(tiling, tile, own, window, earlier);
+        let lessons = Arc::new(lessons);
+        db.session().count(Pass::Compose, computed);
+        lock(&db.session().lessons).topic(teacher.key).insert(key, lessons.clone());
         lessons
     });
     Ok(Keyed { key, value })
 }
 
+/// The lessons of every tile, and what they were made from.
+pub(super) struct Taught {
+    teacher: Digest,
+    assignment: Arc<Assignment>,
+    tiles: Vec<Arc<TileLessons>>,
+}
+
 /// Brings every tile up to date on all threads. It is no query, since a query stays on one.
 pub(super) fn prepare_lessons(db: &Database, problem: Problem) -> Outcome<()> {
     // These use the thread pool themselves, so they must be ready before a tile asks for them.
-    let (tiles, session) = (tiling(db, problem).as_ref()?.tiles(), db.session());
-    teacher(db, problem).as_ref().and(queries::assignment(db, problem).as_ref())?;
-    lock(&session.lessons).open(Digest::of(&("lessons", problem.plant(db).key)));
-    session.expect(tiles);
-    (0..tiles).into_par_iter().for_each_with(db.clone(), |db, tile| _ = tile_plans(db, problem, tile));
-    (0..tiles).into_par_iter().for_each_with(db.clone(), |db, tile| {
+    let (tiling, session) = (tiling(db, problem).as_ref()?, db.session());
+    let (teacher, assignment) =
+        (teacher(db, problem).as_ref()?.key, queries::assignment(db, problem).as_ref()?.value.clone());
+    let earlier = lock(&session.taught).clone().filter(|earlier| earlier.teacher == teacher);
+    *lock(&session.draft) =
+        earlier.map(|earlier| Arc::new((earlier.clone(), tiling.affected(&earlier.assignment, &assignment))));
+    session.expect(tiling.tiles());
+    (0..tiling.tiles()).into_par_iter().for_each_with(db.clone(), |db, tile| _ = tile_plans(db, problem, tile));
+    let lessons_of = |db: &mut Database, tile: usize| {
         session.advance(1);
-        if let Ok(lessons) = tile_lessons(db, problem, tile) {
-            lock(&session.lessons).get(lessons.key);
-        }
-    });
-    lock(&session.lessons).close();
+        let lessons = tile_lessons(db, problem, tile).as_ref()?;
+        // What salsa reuses is still in use.
+        lock(&session.lessons).topic(teacher).get(lessons.key);
+        Ok(lessons.value.clone())
+    };
+    let tiles =
+        (0..tiling.tiles()).into_par_iter().with_max_len(2).map_with(db.clone(), lessons_of).collect::<Outcome<_>>()?;
+    *lock(&session.taught) = Some(Arc::new(Taught { teacher, assignment, tiles }));
+    *lock(&session.draft) = None;
     Ok(())
 }
 
@@ -122,13 +139,12 @@ impl School {
     }
 }
 
-/// `growth` counts the steps up from the smallest shape that fits, where the spec gives none.
 #[salsa::tracked]
-pub(super) fn school(db: &dyn Db, problem: Problem, growth: usize) -> Outcome<Keyed<School>> {
+pub(super) fn school(db: &dyn Db, problem: Problem) -> Outcome<Keyed<School>> {
     let (plant, architecture, seed) = (problem.plant(db), problem.architecture(db), *problem.seed(db));
     let shapes = train::candidate_topologies(plant, architecture.hidden.as_deref());
     let mut trainers: Vec<_> = shapes.into_iter().map(|shape| Trainer::new(shape, stencil(plant), seed)).collect();
-    let last = trainers.len() - 1;
+    let (last, growth) = (trainers.len() - 1, *problem.growth(db));
     let fitting =
         if last == 0 { 0 } else { train::smallest_fitting(&trainers, &curriculum(db, problem).as_ref()?.lessons) };
     let (trainer, rounding) =
@@ -154,13 +170,13 @@ impl Trained {
 }
 
 #[salsa::tracked]
-pub(super) fn trained(db: &dyn Db, problem: Problem, growth: usize) -> Outcome<Keyed<Trained>> {
+pub(super) fn trained(db: &dyn Db, problem: Problem) -> Outcome<Keyed<Trained>> {
     let (curriculum, school, session) =
-        (curriculum(db, problem).as_ref()?, school(db, problem, growth).as_ref()?, db.session());
+        (curriculum(db, problem).as_ref()?, school(db, problem).as_ref()?, db.session());
     let mut shelf = lock(&session.networks);
-    shelf.open(school.key);
+    let topic = shelf.topic(school.key);
     let mut trained =
-        Trained { known: curriculum.lessons.iter().map(|lesson| shelf.get(lesson.key)).collect(), fresh: Vec::new() };
+        Trained { known: curriculum.lessons.iter().map(|lesson| topic.get(lesson.key)).collect(), fresh: Vec::new() };
     drop(shelf);
     let (missing, cells) = trained.missing(curriculum);
     trained.fresh = school.train(&missing, session);
@@ -170,9 +186,8 @@ pub(super) fn trained(db: &dyn Db, problem: Problem, growth: usize) -> Outcome<K
 
 /// The network of each lesson.
 #[salsa::tracked]
-pub(super) fn projected(db: &dyn Db, problem: Problem, growth: usize) -> Outcome<Keyed<Vec<Arc<LocalNetwork>>>> {
-    let (trained, school, session) =
-        (trained(db, problem, growth).as_ref()?, school(db, problem, growth).as_ref()?, db.session());
+pub(super) fn projected(db: &dyn Db, problem: Problem) -> Outcome<Keyed<Vec<Arc<LocalNetwork>>>> {
+    let (trained, school, session) = (trained(db, problem).as_ref()?, school(db, problem).as_ref()?, db.session());
     let (missing, cells) = trained.missing(curriculum(db, problem).as_ref()?);
     session.expect(missing.len());
     let project = |(lessons, residuals): (&[&Lesson], &[Residual])| {
@@ -185,9 +200,8 @@ pub(super) fn projected(db: &dyn Db, problem: Problem, growth: usize) -> Outcome
     session.count(Pass::Project, cells);
 
     let mut shelf = lock(&session.networks);
-    shelf.switch_to(school.key);
-    missing.iter().zip(&fresh).for_each(|(lesson, network)| shelf.insert(lesson.key, network.clone()));
-    shelf.close();
+    let topic = shelf.topic(school.key);
+    missing.iter().zip(&fresh).for_each(|(lesson, network)| topic.insert(lesson.key, network.clone()));
     let mut fresh = fresh.into_iter();
     Ok(Keyed::new(
         trained.key,
@@ -196,8 +210,8 @@ pub(super) fn projected(db: &dyn Db, problem: Problem, growth: usize) -> Outcome
 }
 
 #[salsa::tracked]
-pub(super) fn composed(db: &dyn Db, problem: Problem, growth: usize) -> Outcome<Keyed<Composition>> {
-    let (networks, school) = (projected(db, problem, growth).as_ref()?, school(db, problem, growth).as_ref()?);
+pub(super) fn composed(db: &dyn Db, problem: Problem) -> Outcome<Keyed<Composition>> {
+    let (networks, school) = (projected(db, problem).as_ref()?, school(db, problem).as_ref()?);
     let of_cell = &curriculum(db, problem).as_ref()?.of_cell;
     Ok(Keyed::new(
         networks.key,
@@ -206,20 +220,19 @@ pub(super) fn composed(db: &dyn Db, problem: Problem, growth: usize) -> Outcome<
 }
 
 #[salsa::tracked]
-pub(super) fn proof(db: &dyn Db, problem: Problem, growth: usize) -> Outcome<Arc<Proof>> {
+pub(super) fn proof(db: &dyn Db, problem: Problem) -> Outcome<Arc<Proof>> {
     let (plant, plans, session) = (problem.plant(db), &queries::assignment(db, problem).as_ref()?.plans, db.session());
     let (tiling, start, horizon) =
         (tiling(db, problem).as_ref()?, queries::start(db, problem).as_ref()?, *problem.horizon(db));
-    let claim = Claim { plant, layout: &tiling.layout, plans, horizon, start };
+    let max_repairs =
+        if let Freedom::Unranked { max_repairs } = *problem.freedom(db) { max_repairs } else { usize::MAX };
+    let claim = Claim { plant, layout: &tiling.layout, plans, horizon, start, max_repairs };
     let open = if queries::has_goal(db, problem) { claim.open_cells() } else { Vec::new() };
     if open.is_empty() {
         return Ok(Arc::default());
     }
-    let (teacher, school, composition) = (
-        teacher(db, problem).as_ref()?,
-        school(db, problem, growth).as_ref()?,
-        composed(db, problem, growth).as_ref()?,
-    );
+    let (teacher, school, composition) =
+        (teacher(db, problem).as_ref()?, school(db, problem).as_ref()?, composed(db, problem).as_ref()?);
     let key =
         Digest::of(&("prove", queries::assignment(db, problem).as_ref()?.key, composition.key, start.key, horizon));
     let proof = session.cached(key, || {
@@ -227,8 +240,7 @@ pub(super) fn proof(db: &dyn Db, problem: Problem, growth: usize) -> Outcome<Arc
         let substitute = |cell: usize, tried: usize| {
             let lesson = teacher
                 .central_lesson(&tiling.layout.coordinates(cell), *chooser.ranked_partitions(cell, plans).get(tried)?);
-            let untrained = school.trainer.train(&[&lesson]);
-            school.projector().project(&[&lesson], &untrained).pop()?.ok().map(Arc::new)
+            school.projector().project(&[&lesson], &[school.trainer.idle()]).pop()?.ok().map(Arc::new)
         };
         session.count(Pass::Prove, open.len());
         Outcome::Ok(prove::prove(claim, &open, composition, &substitute, session))

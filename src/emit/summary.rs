@@ -66,6 +66,8 @@ pub struct Summary {
     pub states: Vec<String>,
     pub inputs: Vec<String>,
     pub cells: Cells,
+    /// How many controller partitions there are.
+    pub partitions: usize,
     /// The share of the safe cells' volume with status 2, parts of cells included.
     pub reaching_share: f64,
     /// The most steps from a state of status 2 to one of status 3.

@@ -140,6 +140,10 @@ impl CellSet {
         cells.iter().for_each(|&(word, bits)| self.words[word] |= bits);
     }
 
+    pub fn remove(&mut self, cells: &[(usize, u64)]) {
+        cells.iter().for_each(|&(word, bits)| self.words[word] &= !bits);
+    }
+
     /// The cells that are in just one of the two sets.
     pub fn difference(&self, other: &Self) -> Self {
         Self { words: self.words.iter().zip(&other.words).map(|(own, other)| own ^ other).collect() }

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::Monitor;
-use super::cells::CellSet;
+use super::cells::{CellSet, Layout};
 use super::classify::Terrain;
 use super::reach::Moves;
 
@@ -15,7 +15,10 @@ pub type Layer = Vec<(usize, u64)>;
 
 /// Finds the cells that may have a successor among some given ones.
 pub struct Predecessors<'m> {
-    moves: &'m Moves,
+    layout: &'m Layout,
+    /// The least and the greatest offset of a successor on each axis.
+    hull: &'m [(i32, i32)],
+    periodic: &'m [bool],
     /// All zero between calls.
     found: Vec<u64>,
     touched: Vec<usize>,
@@ -23,7 +26,11 @@ pub struct Predecessors<'m> {
 
 impl<'m> Predecessors<'m> {
     pub fn new(moves: &'m Moves) -> Self {
-        Self { moves, found: vec![0; moves.layout.words()], touched: Vec::new() }
+        Self::within(&moves.layout, &moves.hull, &moves.periodic)
+    }
+
+    pub fn within(layout: &'m Layout, hull: &'m [(i32, i32)], periodic: &'m [bool]) -> Self {
+        Self { layout, hull, periodic, found: vec![0; layout.words()], touched: Vec::new() }
     }
 
     #[inline]
@@ -40,10 +47,10 @@ impl<'m> Predecessors<'m> {
 
     /// Grows the set by the hull of all moves, one axis after the other. Bits past a row's end may be set.
     pub fn of(&mut self, changed: &[(usize, u64)]) -> Layer {
-        let layout = &self.moves.layout;
+        let layout = self.layout;
         let mut cells = self.along_rows(changed);
         for (axis, &(least, most)) in
-            self.moves.hull.iter().enumerate().filter(|&(axis, hull)| axis != layout.word_axis && *hull != (0, 0))
+            self.hull.iter().enumerate().filter(|&(axis, hull)| axis != layout.word_axis && *hull != (0, 0))
         {
             let (size, stride) = (layout.sizes[axis] as i32, layout.row_strides[axis] * layout.row_words);
             if cells.len() * (most - least + 1).min(size) as usize > 8 * layout.words() {
@@ -51,7 +58,7 @@ impl<'m> Predecessors<'m> {
             }
             for (word, bits) in cells {
                 let own = (word as u32 / stride as u32 % size as u32) as i32;
-                let (mut index, count) = match self.moves.is_periodic(axis) {
+                let (mut index, count) = match self.periodic[axis] {
                     true => ((own - most).rem_euclid(size), (most - least + 1).min(size)),
                     false => ((own - most).max(0), (own - least).min(size - 1) - (own - most).max(0) + 1),
                 };
@@ -66,9 +73,9 @@ impl<'m> Predecessors<'m> {
     }
 
     fn along_rows(&mut self, changed: &[(usize, u64)]) -> Layer {
-        let layout = &self.moves.layout;
-        let ((least, most), length) = (self.moves.hull[layout.word_axis], layout.row_length as i32);
-        let shifts = if self.moves.is_periodic(layout.word_axis) { &[-length, 0, length][..] } else { &[0] };
+        let layout = self.layout;
+        let ((least, most), length) = (self.hull[layout.word_axis], layout.row_length as i32);
+        let shifts = if self.periodic[layout.word_axis] { &[-length, 0, length][..] } else { &[0] };
         for &(word, bits) in changed.iter().filter(|changed| changed.1 != 0) {
             let (part, row) = ((word % layout.row_words) as i32, word - word % layout.row_words);
             let (first, last) =
@@ -117,7 +124,7 @@ pub fn safe_fixpoint(moves: &Moves, terrain: &Terrain, monitor: &dyn Monitor) ->
             0 => 0,
             cells => cells & !moves.word(word).controllable(cells, &safe),
         });
-        lost.iter().for_each(|&(word, cells)| safe.words[word] &= !cells);
+        safe.remove(&lost);
         suspects = predecessors.of(&lost);
     }
     safe

@@ -2,13 +2,18 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
+
 use super::assign::{Assignment, Plan};
-use super::cells::Layout;
+use super::cells::{CellSet, Layout, join_words};
+use super::fixpoint::Predecessors;
 use super::reach::{Reach, Table};
 use crate::model::{Coordinates, for_each_in_box};
 
 const MIN_TILE_CELLS: usize = 256;
 const MAX_TILES: usize = 1024;
+/// The offset of a cell that a window does not hold. Any sum with it is past the end.
+const OUTSIDE: usize = 1 << (usize::BITS - 8);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Tiling {
@@ -99,6 +104,18 @@ impl Tiling {
         self.ranges(tile).into_iter().enumerate().map(around).collect()
     }
 
+    /// The cells with a plan in their halo that differs between two assignments.
+    pub fn affected(&self, before: &Assignment, after: &Assignment) -> CellSet {
+        let differing =
+            before.plans.par_iter().zip(&after.plans).enumerate().filter(|(_, (before, after))| before != after);
+        let mut changed: Vec<_> = differing.map(|(cell, _)| self.layout.bit(cell)).collect();
+        join_words(&mut changed);
+        let hull: Vec<_> = self.halos.iter().map(|&(below, above)| (below as i32, above as i32)).collect();
+        let mut affected = CellSet::empty(&self.layout);
+        affected.add(&Predecessors::within(&self.layout, &hull, &self.periodic).of(&changed));
+        affected
+    }
+
     /// The tiles that hold a cell of this tile's halo, itself included.
     pub fn neighbours(&self, tile: usize) -> Vec<usize> {
         let mut tiles = vec![0];
@@ -115,7 +132,7 @@ impl Tiling {
 
     /// Gathers what a tile can see from the `plans` of its [`Self::neighbours`].
     pub fn window<'p>(&self, tile: usize, plans: impl IntoIterator<Item = (usize, &'p [Plan])>) -> Window {
-        let mut offsets: Vec<_> = self.layout.sizes.iter().map(|&size| vec![Window::OUTSIDE; size]).collect();
+        let mut offsets: Vec<_> = self.layout.sizes.iter().map(|&size| vec![OUTSIDE; size]).collect();
         let mut size = 1;
         for (axis, indices) in self.surroundings(tile).into_iter().enumerate().rev() {
             indices.iter().enumerate().for_each(|(position, &index)| offsets[axis][index] = position * size);
@@ -130,14 +147,13 @@ impl Tiling {
             )
         };
         let unrolled = self.ranges(tile).into_iter().enumerate().map(unrolled).collect();
-        let mut window = Window { offsets, unrolled, plans: vec![Window::NOWHERE; size] };
+        let mut window = Window { unrolled, halos: self.halos.clone(), plans: vec![Window::NOWHERE; size] };
         let along = self.layout.word_axis;
         for (neighbour, mut rest) in plans {
             self.for_each_run(neighbour, |at, cells| {
                 let (run, after) = rest.split_at(cells.len());
-                let row: usize =
-                    (0..at.len()).filter(|&axis| axis != along).map(|axis| window.offsets[axis][at[axis]]).sum();
-                for (plan, offset) in run.iter().zip(&window.offsets[along][at[along]..]).take_while(|_| row < size) {
+                let row: usize = (0..at.len()).filter(|&axis| axis != along).map(|axis| offsets[axis][at[axis]]).sum();
+                for (plan, offset) in run.iter().zip(&offsets[along][at[along]..]).take_while(|_| row < size) {
                     window.plans.get_mut(row + offset).into_iter().for_each(|slot| *slot = *plan);
                 }
                 rest = after;
@@ -149,30 +165,25 @@ impl Tiling {
 
 /// The plans of a tile and its halo.
 pub struct Window {
-    /// For each axis, what each cell adds to a position in `plans`.
-    offsets: Vec<Vec<usize>>,
-    /// The same for the tile and its halo in order, wrapped or held at the ends, and the first one's index.
+    /// For each axis, the first index of the halo, and what each from there on adds to a position in `plans`.
+    /// Past an end of the axis, indices wrap or are held.
     unrolled: Vec<(i64, Vec<u32>)>,
+    halos: Vec<(i64, i64)>,
     plans: Vec<Plan>,
 }
 
 impl Window {
-    /// Any sum of offsets with this among them is past the end.
-    pub const OUTSIDE: usize = 1 << (usize::BITS - 8);
     const NOWHERE: Plan = Plan { rank: Plan::UNSAFE, partition: 0, value: Plan::HOPELESS };
 
+    /// The offsets of the halo of cell `index` on `axis`, and the cell's own position among them.
+    /// A lesson reads no more than this, so it depends on no cell outside its halo.
     #[inline]
-    pub fn offset(&self, axis: usize, index: usize) -> usize {
-        self.offsets[axis][index]
+    pub fn halo(&self, axis: usize, index: usize) -> (&[u32], usize) {
+        let ((first, offsets), (below, above)) = (&self.unrolled[axis], self.halos[axis]);
+        (&offsets[(index as i64 + below - first) as usize..][..(above - below + 1) as usize], -below as usize)
     }
 
-    /// The offsets of the cells around the tile on `axis`, and the position of its cell `index` in them.
-    #[inline]
-    pub fn unrolled(&self, axis: usize, index: usize) -> (&[u32], usize) {
-        (&self.unrolled[axis].1, (index as i64 - self.unrolled[axis].0) as usize)
-    }
-
-    /// The plan at a sum of offsets, one for each axis. What the window does not hold is unsafe.
+    /// The plan at a sum of offsets, one for each axis.
     #[inline]
     pub fn at(&self, offset: usize) -> Plan {
         self.plans.get(offset).copied().unwrap_or(Self::NOWHERE)

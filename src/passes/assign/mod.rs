@@ -71,8 +71,20 @@ pub struct Assignment {
     /// One for each cell.
     #[serde(with = "super::plain_data")]
     pub plans: Vec<Plan>,
+    /// The cells that keep a rank at a price to the guide, if that price is high on the whole.
+    pub overruled: Option<usize>,
     /// Absent if a guide has changed the ranked plans.
     trail: Option<ranks::Trail>,
+}
+
+/// How far a cost, a policy or data may pull a cell away from the partitions that keep its rank.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Freedom {
+    /// Every cell that can have a worst-case rank has one.
+    #[default]
+    Ranked,
+    /// Every cell gets the safe partition that suits it best, and `prove` must do the rest, with few repairs.
+    Unranked { max_repairs: usize },
 }
 
 /// The results of the passes before.
@@ -93,6 +105,7 @@ pub struct Arena<'a> {
 pub fn assign(
     arena: Arena<'_>,
     horizon: u32,
+    freedom: Freedom,
     earlier: Option<&Assignment>,
     monitor: &dyn Monitor,
 ) -> Result<(Assignment, usize), TooLarge> {
@@ -100,11 +113,11 @@ pub fn assign(
     let (mut plans, trail, computed) = ranks::plan_by_rank(&chooser, earlier, monitor);
     let mut unranked = arena.safe.without(&arena.terrain.goal);
     let everything = unranked.count();
-    trail.layers.iter().flatten().for_each(|&(word, cells)| unranked.words[word] &= !cells);
+    trail.layers.iter().for_each(|layer| unranked.remove(layer));
     values::settle(&chooser, &unranked, &mut plans, monitor);
     let targets = Targets::new(arena.plant, layout, arena.guide);
     if targets.is_empty() && (arena.guide.cost.is_none() || trail.layers.is_empty()) {
-        return Ok((Assignment { plans, trail: Some(trail) }, computed + unranked.count()));
+        return Ok((Assignment { plans, overruled: None, trail: Some(trail) }, computed + unranked.count()));
     }
 
     let mut free = plans.clone();
@@ -112,12 +125,21 @@ pub fn assign(
         values::settle(&chooser, &arena.safe.without(&arena.terrain.goal), &mut free, monitor);
     }
     let regrets = Regrets::new(&chooser, &targets, &free, monitor)?;
-    for tolerance in regret::TOLERANCES {
-        let guided = chooser.follow(plans.clone(), &regrets.layers(arena, tolerance, monitor), &regrets, monitor);
-        if guided.iter().zip(&plans).all(|(guided, plain)| guided.rank <= horizon || plain.rank > horizon) {
-            plans = guided;
-            break;
+    if freedom == Freedom::Ranked {
+        for tolerance in regret::TOLERANCES {
+            let guided =
+                chooser.follow(plans.clone(), &regrets.layers(arena, tolerance, u8::MAX, monitor), &regrets, monitor);
+            if guided.iter().zip(&plans).all(|(guided, plain)| guided.rank <= horizon || plain.rank > horizon) {
+                plans = guided;
+                break;
+            }
         }
+    } else {
+        free.iter_mut().filter(|plan| plan.needs_network()).for_each(|plan| plan.rank = Plan::UNRANKED);
+        let layers = regrets.layers(arena, regret::NEGLIGIBLE, 0, monitor);
+        unranked = arena.safe.without(&arena.terrain.goal);
+        layers.iter().for_each(|layer| unranked.remove(layer));
+        plans = chooser.follow(free, &layers, &regrets, monitor);
     }
     values::settle(&chooser, &unranked, &mut plans, monitor);
     if !targets.is_empty() {
@@ -128,7 +150,7 @@ pub fn assign(
             plans[cell].partition = partition;
         }
     }
-    Ok((Assignment { plans, trail: None }, everything))
+    Ok((Assignment { overruled: regrets.overruled(&plans, !targets.is_empty()), plans, trail: None }, everything))
 }
 
 /// The expert's cost of a step is the spec's, times this scale and no less than the floor.

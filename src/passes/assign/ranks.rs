@@ -36,13 +36,20 @@ pub(super) fn plan_by_rank(
         .flat_map(|(_, trail)| trail.goal.difference(&terrain.goal).occupied().collect::<Layer>())
         .collect();
     stale.add(&changed);
+    // Only a cell that a stale one may reach can make that one hopeful.
+    let backward: Vec<_> = moves.hull.iter().map(|&(least, most)| (-most, -least)).collect();
+    let (mut successors, mut watched) =
+        (Predecessors::within(layout, &backward, &moves.periodic), CellSet::empty(layout));
+    watched.add(&successors.of(&stale.occupied().collect::<Layer>()));
 
     let (mut won, mut layers, mut computed) = (terrain.goal.clone(), Vec::<Layer>::new(), 0);
     let goal: Layer = won.occupied().collect();
     monitor.expect(safe.count() - won.count());
     for rank in 1.. {
-        stale.add(&predecessors.of(&changed));
-        let hopefuls = safe.among(stale.among(predecessors.of(layers.last().unwrap_or(&goal))));
+        let spoiled = predecessors.of(&changed);
+        stale.add(&spoiled);
+        watched.add(&successors.of(&spoiled));
+        let hopefuls = safe.among(stale.among(predecessors.of(&watched.among(layers.last().unwrap_or(&goal).clone()))));
         let mut layer = next_layer(moves, &hopefuls, &won);
         changed.clear();
         for (cell, partition, cost) in chooser.best_of(&layer, &won, &plans, None) {

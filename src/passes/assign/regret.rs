@@ -14,7 +14,14 @@ use crate::passes::reach::TooLarge;
 use crate::passes::targets::Targets;
 
 /// Regrets up to a tolerance do not delay a cell. The last one gives the fewest steps.
-pub const TOLERANCES: [u8; 7] = [0, 7, 15, 31, 63, 127, u8::MAX];
+pub const TOLERANCES: [u8; 5] = [NEGLIGIBLE, 31, 63, 127, u8::MAX];
+pub const NEGLIGIBLE: u8 = 7;
+/// A regret stands for the square of its ratio to these: a share of the input range, or of a step's cost.
+const TARGET_SCALE: f32 = 250.0;
+const COST_SCALE: f32 = 64.0;
+/// The RMS regrets that make it worth trying without ranks.
+const HIGH_TARGET_REGRET: f64 = 0.01;
+const HIGH_COST_REGRET: f64 = 0.15;
 /// Regrets that differ by less than this are ranked in one layer.
 const LEVEL: u8 = 8;
 
@@ -52,11 +59,11 @@ impl Regrets {
                     for bit in bits(cells) {
                         let scores = &mut costs[bit * partitions..][..partitions];
                         let samples = sampler.samples(layout.first_cell(word) + bit);
-                        // Square roots keep small regrets apart. A miss of the whole input range is 250.
+                        // Square roots keep small regrets apart.
                         let scale = if !samples.is_empty() {
-                            250.0
+                            TARGET_SCALE
                         } else if guide.cost.is_some() {
-                            64.0
+                            COST_SCALE
                         } else {
                             0.0
                         };
@@ -85,11 +92,29 @@ impl Regrets {
         &self.table[cell * self.partitions..][..self.partitions]
     }
 
+    /// How many cells have a partition with a regret, if the regrets are high on the whole.
+    pub fn overruled(&self, plans: &[Plan], has_targets: bool) -> Option<usize> {
+        let (scale, high) =
+            if has_targets { (TARGET_SCALE, HIGH_TARGET_REGRET) } else { (COST_SCALE, HIGH_COST_REGRET) };
+        let chosen = || {
+            plans
+                .iter()
+                .enumerate()
+                .filter(|(_, plan)| plan.needs_network())
+                .map(|(cell, plan)| self.of(cell)[plan.partition as usize])
+        };
+        let square = |x: f64| x * x;
+        let total: f64 = chosen().map(|regret| square(square(f64::from(regret) / f64::from(scale)))).sum();
+        (total > square(high) * chosen().count() as f64).then(|| chosen().filter(|&regret| regret > NEGLIGIBLE).count())
+    }
+
     /// Layers in which each cell has a partition whose successors all lie in earlier ones.
+    /// Regrets up to `tolerance` are level 0, and a cell that would need one past `last_level` is left out.
     pub fn layers(
         &self,
         Arena { moves, terrain, safe, .. }: Arena<'_>,
         tolerance: u8,
+        last_level: u8,
         monitor: &dyn Monitor,
     ) -> Vec<Layer> {
         let layout = &moves.layout;
@@ -115,7 +140,7 @@ impl Regrets {
                 }
             }
             let mut layer = Layer::new();
-            for level in &mut waiting {
+            for level in waiting.iter_mut().take(usize::from(last_level) + 1) {
                 layer.extend(level.drain(..).filter(|&(word, cell)| won.words[word] & cell == 0));
                 if !layer.is_empty() {
                     break;
@@ -123,7 +148,7 @@ impl Regrets {
             }
             crate::passes::cells::join_words(&mut layer);
             won.add(&layer);
-            layer.iter().for_each(|&(word, cells)| undecided.words[word] &= !cells);
+            undecided.remove(&layer);
             layers.push(layer);
         }
         layers.pop();

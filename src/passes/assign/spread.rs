@@ -2,6 +2,9 @@
 
 use crate::passes::reach::{Entry, Reach, Side};
 
+/// Past this many rows, a side counts as its middle cell alone. Values only guide, so that is harmless.
+const MAX_ROWS: usize = 32;
+
 #[inline]
 fn weights(entry: Entry, side: Side) -> impl Iterator<Item = (i64, f32)> {
     let (head, tail) = (f32::from(entry.head), f32::from(entry.tail));
@@ -43,7 +46,11 @@ impl Spread {
                 continue;
             }
             self.spare.clear();
-            for (index, weight) in table.side(at[axis], entry).into_iter().flat_map(|side| weights(entry, side)) {
+            let side = table.side(at[axis], entry).map(|side| {
+                let middle = (side.first + side.last + i64::from(entry.tail > entry.head)).div_euclid(2);
+                if self.rows.len() * side.count() > MAX_ROWS { Side { first: middle, last: middle } } else { side }
+            });
+            for (index, weight) in side.into_iter().flat_map(|side| weights(entry, side)) {
                 let offset = table.wrap(index) * stride;
                 self.spare.extend(self.rows.iter().map(|&(row, share)| (row + offset, share * weight)));
             }

@@ -9,6 +9,7 @@ mod separation;
 use nalgebra::{DMatrix, DVector};
 use serde::{Deserialize, Serialize};
 
+pub use nearest::nearest;
 pub use rounding::Rounding;
 
 use super::train::{Lesson, Limits, Residual, Trainer};
@@ -184,9 +185,8 @@ impl Projector<'_> {
                 let central = self.central_row(limits, input, output.inputs);
                 let margin = 2.0 * error_of(&start).max(error_of(&central));
                 let definite = metric + DMatrix::from_diagonal_element(start.len(), start.len(), RIDGE);
-                let proposal = nearest::nearest(definite, &start, |row| {
-                    check::worst_violation(&regions, row, limits, input, margin)
-                });
+                let proposal =
+                    nearest(definite, &start, |row| check::worst_violation(&regions, row, limits, input, margin));
                 let retreat = |share: f64| {
                     let between = proposal
                         .as_ref()

@@ -118,11 +118,15 @@ impl Coverage {
         }
         let splits = if mixed.is_empty() { Splits::default() } else { proof.splits.clone() };
         let plain = Status::ALL.iter().flat_map(|&status| std::iter::repeat_n(status, splits.pieces_per_root()));
-        let whole = plans
-            .iter()
-            .enumerate()
-            .filter(|(cell, plan)| plan.rank <= horizon && proof.cells.binary_search(cell).is_err());
-        let max_steps = whole.map(|(_, plan)| plan.rank).fold(proof.max_steps, u32::max);
+        // A piece never ranks above its cell, so a refined cell's own rank can be left out.
+        let between = [0]
+            .into_iter()
+            .chain(proof.cells.iter().map(|cell| cell + 1))
+            .zip(proof.cells.iter().copied().chain([plans.len()]));
+        let highest = |(first, end): (usize, usize)| {
+            plans[first..end].iter().fold(0, |most, plan| most.max(if plan.rank <= horizon { plan.rank } else { 0 }))
+        };
+        let max_steps = between.map(highest).fold(proof.max_steps, u32::max);
         Self { patterns: plain.chain(mixed).collect(), splits, of_cell, max_steps }
     }
 
@@ -145,16 +149,21 @@ impl Coverage {
         let shares: Vec<_> = patterns
             .map(|pieces| (share(pieces, &[Status::Reaching]), share(pieces, &[Status::Safe, Status::Reaching])))
             .collect();
-        let is_uniform = grid.axes.iter().all(|axis| axis.is_uniform());
-        let mut volumes = vec![0.0; shares.len()];
-        for (cell, &pattern) in self.of_cell.iter().enumerate() {
-            volumes[pattern as usize] += if is_uniform { 1.0 } else { grid.share(&layout.coordinates(cell)) };
+        let count = |status: Status| self.of_cell.iter().filter(|&&pattern| pattern == status as u32).count();
+        let (whole, mut volumes) = (count(Status::Reaching), vec![0.0; shares.len()]);
+        if shares.len() == Status::ALL.len() && grid.axes.iter().all(|axis| axis.is_uniform()) {
+            (volumes[Status::Safe as usize], volumes[Status::Reaching as usize]) =
+                (count(Status::Safe) as f64, whole as f64);
+        } else {
+            self.of_cell
+                .iter()
+                .enumerate()
+                .for_each(|(cell, &pattern)| volumes[pattern as usize] += grid.share(&layout.coordinates(cell)));
         }
         let (reaching, safe) = shares
             .iter()
             .zip(volumes)
             .fold((0.0, 0.0), |sums, (share, volume)| (sums.0 + share.0 * volume, sums.1 + share.1 * volume));
-        let whole = self.of_cell.iter().filter(|&&pattern| pattern == Status::Reaching as u32).count();
         (whole, if safe > 0.0 { reaching / safe } else { 0.0 })
     }
 

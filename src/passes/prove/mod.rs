@@ -7,10 +7,11 @@ mod coverage;
 mod images;
 mod ranking;
 mod refine;
+mod repair;
+mod rollouts;
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 pub use coverage::{Coverage, Start, Status};
@@ -23,18 +24,21 @@ use super::project::LocalNetwork;
 use crate::mesh::Splits;
 use crate::model::Plant;
 use refine::{Attempt, Prover};
+use repair::{Repairs, Substitutes, Workshop};
 
 /// The work, in interval additions, for one attempt while `start` is not certified.
 const NEEDED_WORK: u64 = 6_000_000_000;
 /// The work for one attempt after that, if a tenth or more of the safe cells lack a rank.
-const OPTIONAL_WORK: u64 = 800_000_000;
-/// An attempt that only looks for what to repair gets this fraction of the optional work.
-const QUICK_ATTEMPTS: u64 = 4;
-const MAX_REPAIRS: usize = 8;
-/// After this many repairs of the blocking cycles alone, every cell with an unproven piece is repaired once.
-const NARROW_REPAIRS: usize = 2;
-/// Once `start` is certified, repair stops when no more than this share of the refined volume is left.
-const TOLERATED_SHARE: f64 = 0.25;
+const OPTIONAL_WORK: u64 = 600_000_000;
+/// How often simulation may find traps to repair, and after how many of those rounds a repair may be broad.
+const SIMULATED_ROUNDS: usize = 16;
+const NARROW_ROUNDS: usize = 3;
+/// How often the mesh is tried again after a repair of the cycles that block it.
+const MESH_ROUNDS: usize = 3;
+/// If more than this share is trapped or unproven, the repair is broad: every open cell goes to its best partition.
+const BROAD_SHARE: f64 = 0.25;
+/// Once `start` is certified, the mesh is tried again only if more than this share of its volume is left.
+const TOLERATED_SHARE: f64 = 0.05;
 
 /// All that a proof depends on, but for the networks.
 #[derive(Clone, Copy)]
@@ -45,6 +49,8 @@ pub struct Claim<'a> {
     /// The most steps that status 2 allows.
     pub horizon: u32,
     pub start: &'a Start,
+    /// The proof is given up if it takes other networks in more cells than this.
+    pub max_repairs: usize,
 }
 
 impl Claim<'_> {
@@ -79,7 +85,9 @@ impl Claim<'_> {
     fn budgets(&self, open: usize) -> [u64; 2] {
         let safe = self.plans.iter().filter(|plan| plan.needs_network()).count();
         let optional = OPTIONAL_WORK / (safe / (10 * open).max(1)).max(1).next_power_of_two() as u64;
-        [if self.start_is_open() { NEEDED_WORK } else { optional }, optional]
+        let wants_everything = self.max_repairs < usize::MAX;
+        [self.start_is_open() || wants_everything, wants_everything]
+            .map(|is_needed| if is_needed { NEEDED_WORK } else { optional })
     }
 
     fn share(&self, cells: &[usize]) -> f64 {
@@ -108,11 +116,6 @@ pub struct Proof {
     pub start_was_open: bool,
 }
 
-type Repairs = FxHashMap<usize, Arc<LocalNetwork>>;
-
-/// Gives a cell's `n`th substitute network, while there is one. Each keeps the cell safe.
-pub type Substitutes<'a> = dyn Fn(usize, usize) -> Option<Arc<LocalNetwork>> + Sync + 'a;
-
 /// `open` are the claim's [`Claim::open_cells`].
 pub fn prove(
     claim: Claim<'_>,
@@ -121,42 +124,49 @@ pub fn prove(
     substitutes: &Substitutes<'_>,
     monitor: &dyn Monitor,
 ) -> Proof {
-    let [needed, optional] = claim.budgets(open.len());
-    let prover = Prover::new(claim, composition, monitor);
-    let quick = [optional / QUICK_ATTEMPTS; 2];
+    let mut workshop = Workshop::new(claim.plans, substitutes);
+    let mut fewest_traps = (f64::INFINITY, workshop.clone());
+    for round in 0..SIMULATED_ROUNDS {
+        let traps = rollouts::traps(claim, open, composition, &workshop.repairs, monitor);
+        if traps.share < fewest_traps.0 {
+            fewest_traps = (traps.share, workshop.clone());
+        }
+        let is_broad = round == NARROW_ROUNDS && traps.share > BROAD_SHARE;
+        if !workshop.repair(if is_broad { open } else { &traps.cores }, is_broad) && !is_broad {
+            break;
+        } else if workshop.repairs.len() > claim.max_repairs {
+            return Proof::default();
+        }
+    }
+    let mut workshop = fewest_traps.1;
 
-    // Quick attempts find what to repair, so that the full budget goes to networks that can succeed.
-    let mut best = prover.attempt(open, &Repairs::default(), 0, quick);
-    let (mut repairs, mut tries, mut blame) = (Repairs::default(), FxHashMap::default(), best.blame.clone());
-    let mut last_tried = Repairs::default();
-    for round in 0..MAX_REPAIRS {
-        if best.start_is_certified && best.unproven_share <= TOLERATED_SHARE * claim.share(open) {
+    let (prover, budgets) = (Prover::new(claim, composition, monitor), claim.budgets(open.len()));
+    let keep_better = |best: Attempt, attempt: Attempt| if attempt.merit() > best.merit() { attempt } else { best };
+    let mut best = prover.attempt(open, &workshop.repairs, 0, budgets);
+    let mut blocking = best.on_cycles.clone();
+    for round in 1..=MESH_ROUNDS {
+        let (is_settled, left) =
+            (best.start_is_certified || !claim.start_is_open(), best.unproven_share / claim.share(open));
+        if is_settled && left <= TOLERATED_SHARE {
             break;
         }
-        // A ranked cell keeps its network, since its rank rests on its partition.
-        let is_broad = round == NARROW_REPAIRS;
-        let suspects = if is_broad { &blame.unproven } else { &blame.on_cycles };
-        for &cell in suspects.iter().filter(|&&cell| claim.plans[cell].rank == Plan::UNRANKED) {
-            let tried =
-                tries.entry(cell).and_modify(|tried| *tried = if is_broad { 0 } else { *tried + 1 }).or_insert(0);
-            repairs.extend(substitutes(cell, *tried).map(|network| (cell, network)));
+        let is_broad = left > BROAD_SHARE || round == MESH_ROUNDS;
+        let moved = (is_broad && workshop.repair(open, true))
+            || (best.proof.late.is_none() && workshop.repair(&blocking, false));
+        if !moved || workshop.repairs.len() > claim.max_repairs {
+            break;
         }
-        if repairs == last_tried {
-            continue;
-        }
-        last_tried.clone_from(&repairs);
-        let attempt = prover.attempt(open, &repairs, 0, quick);
-        blame = attempt.blame.clone();
-        if attempt.merit() > best.merit() {
-            best = attempt;
-        }
+        let attempt = prover.attempt(
+            open,
+            &workshop.repairs,
+            0,
+            budgets.map(|budget| budget.min(budgets[0] / 2).max(budgets[1])),
+        );
+        blocking.clone_from(&attempt.on_cycles);
+        best = keep_better(best, attempt);
     }
 
     let repairs: Repairs = best.proof.repairs.iter().cloned().collect();
-    let keep_better = |best: Attempt, attempt: Attempt| if attempt.merit() >= best.merit() { attempt } else { best };
-    if best.unproven_share > 0.0 && best.proof.late.is_none() {
-        best = keep_better(best, prover.attempt(open, &repairs, 0, [needed, optional]));
-    }
     // Ranks of whole cells are pessimistic. If they alone miss the horizon, rank finer pieces throughout.
     let steers = |cell: &usize| claim.plans[*cell].needs_network() && claim.plans[*cell].value < Plan::HOPELESS;
     for rounds in 0.. {
@@ -164,10 +174,10 @@ pub fn prove(
             break;
         }
         let everything: Vec<_> = (0..claim.plans.len()).filter(steers).collect();
-        if !prover.can_afford(everything.len(), rounds, needed) {
+        if !prover.can_afford(everything.len(), rounds, budgets[0]) {
             break;
         }
-        best = keep_better(best, prover.attempt(&everything, &repairs, rounds, [needed, optional]));
+        best = keep_better(best, prover.attempt(&everything, &repairs, rounds, budgets));
     }
     Proof { start_was_open: claim.start_is_open(), ..best.proof }
 }

@@ -15,19 +15,13 @@ const MAX_FINE_CELLS: usize = 1 << 16;
 /// The work of ranking a piece, beside that of bounding it.
 const RANKING_COST: u64 = 200;
 
-/// The cells to suspect where a proof is incomplete.
-#[derive(Clone, Default)]
-pub struct Blame {
-    pub on_cycles: Vec<usize>,
-    pub unproven: Vec<usize>,
-}
-
 pub struct Attempt {
     pub proof: Proof,
     pub start_is_certified: bool,
     /// The share of the grid's volume that the refined cells leave unproven.
     pub unproven_share: f64,
-    pub blame: Blame,
+    /// The cells of the cycles that block the rest.
+    pub on_cycles: Vec<usize>,
 }
 
 impl Attempt {
@@ -74,7 +68,7 @@ impl<'a> Prover<'a> {
 
     /// `budgets` are the work allowed before `start` is certified, and after.
     pub fn attempt(&self, cells: &[usize], repairs: &Repairs, first_rounds: usize, budgets: [u64; 2]) -> Attempt {
-        let Claim { plant, layout, plans, horizon, start } = self.claim;
+        let Claim { plant, layout, plans, horizon, start, .. } = self.claim;
         let root =
             |cell: &usize| Some((layout.coordinates(*cell), &**repairs.get(cell).or(self.composition.network(*cell))?));
         let roots: Vec<_> = cells.iter().filter_map(root).collect();
@@ -144,16 +138,12 @@ impl<'a> Prover<'a> {
             late,
             start_was_open: false,
         };
-        let blame = Blame {
-            on_cycles: cells_of(&mut cycles.iter().flatten(), true),
-            unproven: cells_of(&mut mesh.queue().iter(), true),
-        };
         let shares: Vec<_> = roots.iter().map(|root| plant.grid.share(&root.0) / per_root as f64).collect();
         Attempt {
             proof,
             start_is_certified,
             unproven_share: mesh.queue().iter().map(|piece| shares[piece / per_root]).sum(),
-            blame,
+            on_cycles: cells_of(&mut cycles.iter().flatten(), true),
         }
     }
 }

@@ -62,7 +62,7 @@ pub struct Moves {
     list_strides: Vec<usize>,
     lists: Vec<Box<[Move]>>,
     shapes: Vec<Shape>,
-    periodic: Vec<bool>,
+    pub periodic: Vec<bool>,
     /// The least and the greatest offset of a successor on each axis.
     pub hull: Vec<(i32, i32)>,
 }
@@ -231,10 +231,6 @@ impl Moves {
             layout: layout.clone(),
             list_strides,
         })
-    }
-
-    pub fn is_periodic(&self, axis: usize) -> bool {
-        self.periodic[axis]
     }
 
     #[inline]

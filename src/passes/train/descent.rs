@@ -109,6 +109,15 @@ impl Trainer {
         self.descend(lessons, &vec![&self.initial[..]; lessons.len()], EPOCHS, RATE)
     }
 
+    /// The network that adds nothing to the central law, with only its carriers in use.
+    pub fn idle(&self) -> Residual {
+        let mut weights = self.initial.clone();
+        for layer in &self.layers[..self.topology.hidden.len()] {
+            (self.topology.carried.len()..layer.units).for_each(|unit| weights[layer.unit(unit)].fill(0.0));
+        }
+        Residual { weights }
+    }
+
     /// Trains on, gently, from the given weights.
     pub fn resume(&self, lessons: &[&Lesson], weights: &[&[f32]]) -> Vec<Residual> {
         self.descend(lessons, weights, EPOCHS / 4, RATE / 4.0)

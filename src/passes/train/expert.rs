@@ -211,7 +211,7 @@ impl Lookout<'_> {
         // For each axis on which the landings differ from a centre: how far past it, and the step to the next.
         let mut edges: SmallVec<[([f32; TRIALS], [u32; TRIALS]); 4]> = SmallVec::new();
         for (state, &own) in self.at.iter().enumerate() {
-            let (offsets, start) = self.window.unrolled(state, own);
+            let (offsets, start) = self.window.halo(state, own);
             let (mut shares, mut steps) = ([0.0; TRIALS], [0; TRIALS]);
             landings(state, &mut shares);
             if shares.iter().fold(true, |all, share| all & (share.abs() < 1e-3)) {

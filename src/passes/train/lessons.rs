@@ -11,6 +11,7 @@ use super::{Lesson, Limits, Widener};
 use crate::enclose::{Interval, vectorized};
 use crate::model::{Coordinates, Guide, Plant};
 use crate::passes::assign::Plan;
+use crate::passes::cells::CellSet;
 use crate::passes::targets::{Targets, stencil};
 use crate::passes::tiles::{Tiling, Window};
 
@@ -29,10 +30,24 @@ pub struct TileLessons {
 
 impl TileLessons {
     pub const NONE: u32 = u32::MAX;
+
+    /// The same with each lesson once, and none unused, so that it does not show how it was made.
+    fn in_order_of_use(mut self) -> Self {
+        let (mut numbers, mut by_key, mut lessons) =
+            (vec![Self::NONE; self.lessons.len()], FxHashMap::default(), Vec::new());
+        for index in self.of_cell.iter_mut().filter(|index| **index != Self::NONE) {
+            let (number, lesson) = (&mut numbers[*index as usize], &self.lessons[*index as usize]);
+            if *number == Self::NONE {
+                *number = *by_key.entry(lesson.key).or_insert(lessons.len() as u32);
+                lessons.extend((*number as usize == lessons.len()).then(|| lesson.clone()));
+            }
+            *index = *number;
+        }
+        Self { lessons, ..self }
+    }
 }
 
 pub struct Teacher {
-    plant: Arc<Plant>,
     widener: Widener,
     targets: Targets,
     /// None where there is nothing to aim at.
@@ -53,7 +68,6 @@ impl Teacher {
     ) -> Self {
         let (reads, forced) = (plant.read_states(), plant.laws.forced_states());
         Self {
-            plant: plant.clone(),
             widener,
             targets: Targets::new(plant, &tiling.layout, guide),
             expert: cost_scale.filter(|_| !reads.is_empty()).map(|scale| Expert::new(plant, guide, scale)),
@@ -83,12 +97,24 @@ impl Teacher {
         if reach > 0.0 { (f64::from((steps + 0.5f64.copysign(steps)) as i32) * step) as i8 } else { 0 }
     }
 
-    pub fn lessons(&self, tiling: &Tiling, tile: usize, plans: &[Plan], window: Option<&Window>) -> TileLessons {
+    /// The tile's lessons, and how many cells were not copied. `earlier` are its lessons from another
+    /// assignment, with the cells that the difference [affects](Tiling::affected); they only save work.
+    pub fn lessons(
+        &self,
+        tiling: &Tiling,
+        tile: usize,
+        plans: &[Plan],
+        window: impl FnOnce() -> Option<Window>,
+        earlier: Option<(&TileLessons, &CellSet)>,
+    ) -> (TileLessons, usize) {
+        let mut result = TileLessons { lessons: Vec::new(), of_cell: vec![TileLessons::NONE; plans.len()] };
         let mut cells: Vec<(usize, usize, Coordinates)> = Vec::new();
         let mut position = 0;
         tiling.for_each_run(tile, |first, run| {
             for (step, cell) in run.enumerate() {
-                if plans[position].needs_network() {
+                if let Some((earlier, _)) = earlier.filter(|(_, affected)| !affected.contains(&tiling.layout, cell)) {
+                    result.of_cell[position] = earlier.of_cell[position];
+                } else if plans[position].needs_network() {
                     let mut at = Coordinates::from_slice(first);
                     at[tiling.layout.word_axis] += step;
                     cells.push((position, cell, at));
@@ -97,7 +123,9 @@ impl Teacher {
             }
         });
 
-        let mut result = TileLessons { lessons: Vec::new(), of_cell: vec![TileLessons::NONE; plans.len()] };
+        result.lessons.extend(earlier.iter().flat_map(|(earlier, _)| earlier.lessons.iter().cloned()));
+        let window = if cells.is_empty() { None } else { window() };
+        let window = window.as_ref();
         let mut known: FxHashMap<u64, u32> = FxHashMap::default();
         let (mut sampler, mut batch) = (self.targets.sampler(), self.expert.as_ref().map(Expert::batch));
         let (mut limits, mut rows, mut sketch) = (vec![Limits::default(); GROUP], Vec::new(), Sketch::default());
@@ -156,6 +184,6 @@ impl Teacher {
                 });
             }
         }
-        result
+        (result.in_order_of_use(), cells.len())
     }
 }

@@ -14,6 +14,8 @@ use crate::passes::tiles::Window;
 
 /// How many slices a partition grows by at most, on each side of each axis.
 const MAX_GROWTH: usize = 2;
+/// A partition does not grow to more successors than this, which would take long to check.
+const MAX_SUCCESSORS: usize = 512;
 /// The shares of the gap to the next slice that an `at` axis may be loosened by.
 const LOOSENINGS: [u64; 2] = [16, 4];
 
@@ -195,18 +197,27 @@ impl Widener {
         inside
     }
 
-    /// Whether every cell of a box has a rank below `bound`.
-    fn all_below(&self, window: &Window, sides: &[Side], axis: usize, offset: usize, bound: u32) -> bool {
-        let table = &self.degrees[0].reach.tables[axis];
-        (sides[axis].first..sides[axis].last + 1).map(|index| offset + window.offset(axis, table.wrap(index))).all(
-            |offset| {
-                if axis + 1 == sides.len() {
-                    window.at(offset).rank < bound
-                } else {
-                    self.all_below(window, sides, axis + 1, offset, bound)
-                }
-            },
-        )
+    /// Whether a box of successors lies in the halo of the cell at `at`, with every rank below `bound`.
+    fn all_below(window: &Window, at: &[usize], sides: &[Side], bound: u32) -> bool {
+        fn scan(window: &Window, sides: &[&[u32]], sum: usize, bound: u32) -> bool {
+            match sides {
+                [] => true,
+                [last] => last.iter().all(|&offset| window.at(sum + offset as usize).rank < bound),
+                [first, rest @ ..] => first.iter().all(|&offset| scan(window, rest, sum + offset as usize, bound)),
+            }
+        }
+        let offsets = |(axis, side): (usize, &Side)| {
+            let (halo, own) = window.halo(axis, at[axis]);
+            halo.get(usize::try_from(own as i64 + side.first - at[axis] as i64).ok()?..)?.get(..side.count())
+        };
+        let is_small = sides.iter().fold(1, |cells, side| side.count().saturating_mul(cells)) <= MAX_SUCCESSORS;
+        is_small
+            && sides
+                .iter()
+                .enumerate()
+                .map(offsets)
+                .collect::<Option<SmallVec<[_; 8]>>>()
+                .is_some_and(|sides| scan(window, &sides, 0, bound))
     }
 
     /// The room of the cell at `at`. A ranked cell keeps its rank in it, and any other stays safe.
@@ -219,7 +230,7 @@ impl Widener {
         let mut admits = |extra: &Room, bases: &[usize]| {
             let mut sides = known.clone();
             let fits = self.cover(extra, at, bases, &mut sides)
-                && (sides == known || self.all_below(window, &sides, 0, 0, bound));
+                && (sides == known || Self::all_below(window, at, &sides, bound));
             if fits {
                 known = sides;
             }

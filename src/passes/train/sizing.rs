@@ -11,7 +11,7 @@ use crate::model::{Plant, Topology};
 const FREE_UNITS: [usize; 4] = [0, 2, 4, 8];
 /// How many lessons are tried: those with the least keys, which few edits change.
 const TRIAL_LESSONS: usize = 64;
-/// A network fits if its labels' RMS error is at most this share of the room's reach.
+/// A network fits if its RMS error beyond the largest one's is at most this share of the room's reach.
 const FITS: f32 = 0.15;
 
 /// The one shape that `hidden` gives, or else the shapes to choose from, smallest first.
@@ -39,7 +39,7 @@ pub fn smallest_fitting(trainers: &[Trainer], lessons: &[Arc<Lesson>]) -> usize 
         trial.truncate(TRIAL_LESSONS);
     }
     trial.sort_unstable_by_key(|lesson| lesson.key);
-    let fits = |trainer: &Trainer| {
+    let error = |trainer: &Trainer| {
         let errors = |batch: &[&Lesson]| {
             batch
                 .iter()
@@ -48,7 +48,9 @@ pub fn smallest_fitting(trainers: &[Trainer], lessons: &[Arc<Lesson>]) -> usize 
                 .collect::<Vec<_>>()
         };
         let errors: Vec<f32> = trial.par_chunks(Trainer::BATCH).flat_map_iter(errors).collect();
-        errors.iter().sum::<f32>() <= FITS * FITS * errors.len() as f32
+        errors.iter().sum::<f32>() / errors.len().max(1) as f32
     };
-    trainers[..trainers.len() - 1].iter().position(fits).unwrap_or(trainers.len() - 1)
+    let last = trainers.len() - 1;
+    let allowed = error(&trainers[last]) + FITS * FITS;
+    trainers[..last].iter().position(|trainer| error(trainer) <= allowed).unwrap_or(last)
 }

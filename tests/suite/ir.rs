@@ -1,0 +1,12 @@
+use rav::Pass;
+
+use crate::common::{build, example};
+
+#[test]
+fn each_pass_of_the_coarse_robot() {
+    let build = build(&example("robot_coarse"));
+    for pass in Pass::ALL {
+        insta::assert_snapshot!(pass.name(), build.emit(pass).unwrap());
+    }
+    insta::assert_snapshot!("summary", String::from_utf8(build.files().remove(1).1).unwrap());
+}

@@ -1,0 +1,15 @@
+//! The tests, in one program so that they link once.
+
+mod cache;
+mod cli;
+mod closed_loop;
+mod common;
+mod determinism;
+mod diagnostics;
+mod enclosures;
+mod fixpoints;
+mod incremental;
+mod ir;
+mod language;
+mod learning;
+mod projection;
