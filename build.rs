@@ -17,7 +17,7 @@ fn digest(path: &Path, hasher: &mut DefaultHasher) -> io::Result<()> {
 fn main() -> io::Result<()> {
     let mut hasher = DefaultHasher::new();
     std::env::var("TARGET").ok().hash(&mut hasher);
-    for path in ["src", "grammar", "Cargo.lock"].map(Path::new).into_iter().filter(|path| path.exists()) {
+    for path in ["src", "grammar", "stdlib", "Cargo.lock"].map(Path::new).into_iter().filter(|path| path.exists()) {
         println!("cargo::rerun-if-changed={}", path.display());
         digest(path, &mut hasher)?;
     }

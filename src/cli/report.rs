@@ -66,5 +66,8 @@ pub fn text(build: &Build, out: &Path) -> String {
         Verdict::Unproven => format!("nothing failed up to {until}"),
     };
     add("verdict", verdict);
+    lines.extend(build.summary.chosen_partitions.iter().map(|text| {
+        format!("\n// The compiler chose these axes. Put them in the spec to keep them.\n{}", text.trim_end())
+    }));
     lines.join("\n") + "\n"
 }

@@ -145,6 +145,11 @@ pub(super) fn describe(failure: &Failure, spec: &Spec) -> Diagnostic {
             );
             Diagnostic::error(spec.places.partition, message, hint)
         }
+        Failure::NoChoice => Diagnostic::error(
+            spec.places.partition,
+            "the compiler finds no partitions within its limits",
+            "write the `partition` blocks",
+        ),
         Failure::TooNarrow(narrow) => {
             let message = format!(
                 "the offsets of `{}` are narrower than the export's rounding error",
@@ -249,6 +254,7 @@ fn judge(db: &Database, problem: Problem, spec: &Spec, results: Results, until: 
             reaching,
         },
         partitions: reach.partitions,
+        chosen_partitions: None,
         reaching_share,
         max_steps: coverage.as_ref().map_or(0, |coverage| coverage.max_steps),
         networks,

@@ -34,6 +34,7 @@ pub struct Compiler {
     /// The paths whose text comes from [`Self::set_text`].
     unsaved: FxHashSet<PathBuf>,
     problems: Vec<Problem>,
+    trials: Vec<Problem>,
     files_read: Vec<PathBuf>,
     /// The statuses of the last whole build, with the key of its spec's path and grid.
     previous: Option<(Digest, Record)>,
@@ -49,6 +50,7 @@ impl Compiler {
             pool: pool.map_err(|error| Error::Threads(error.to_string()))?,
             unsaved: FxHashSet::default(),
             problems: Vec::new(),
+            trials: Vec::new(),
             files_read: Vec::new(),
             previous: None,
         })
@@ -97,7 +99,13 @@ impl Compiler {
         let Some(spec) = &checked.spec else { return Err(Error::Spec(diagnostics)) };
         let session = self.db.session.clone();
         *lock(&session.tallies) = Default::default();
-        let mut search = Search { db: &mut self.db, pool: &self.pool, problems: &mut self.problems, attempts: 0 };
+        let mut search = Search {
+            db: &mut self.db,
+            pool: &self.pool,
+            problems: &mut self.problems,
+            trials: &mut self.trials,
+            attempts: 0,
+        };
         let result = std::panic::catch_unwind(AssertUnwindSafe(|| search.build(spec, last)));
         let was_cancelled = result.is_err() && session.canceller.0.swap(false, Ordering::Relaxed);
         let mut build = match result {

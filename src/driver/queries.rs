@@ -16,11 +16,14 @@ use crate::passes::fixpoint;
 use crate::passes::project::TooNarrow;
 use crate::passes::prove::{Claim, Start};
 use crate::passes::reach::{Moves, Reach, TooLarge};
+use crate::passes::trials::{self, Survey};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Failure {
     TooLarge(TooLarge),
     TooNarrow(TooNarrow),
+    /// Even the coarsest partitions that the compiler would choose pass a limit.
+    NoChoice,
 }
 
 impl From<TooLarge> for Failure {
@@ -177,6 +180,19 @@ pub(super) fn safe(db: &dyn Db, problem: Problem) -> Outcome<Keyed<CellSet>> {
     Ok(Keyed::by_content(Arc::new(safe)))
 }
 
+#[salsa::tracked]
+pub(super) fn survey(db: &dyn Db, problem: Problem) -> Outcome<Survey> {
+    let (reach, terrain, start) =
+        (reach(db, problem).as_ref()?, terrain(db, problem).as_ref()?, start(db, problem).as_ref()?);
+    let (horizon, cells) = (*problem.horizon(db), start.is_given().then_some(&start.cells));
+    db.session().cached(Digest::of(&("survey", reach.key, terrain.key, start.key, horizon)), || {
+        // Most trials are dropped, so their moves are not kept.
+        let moves = Moves::new(reach)?;
+        let safe = fixpoint::safe_fixpoint(&moves, terrain, db.session());
+        Ok(trials::survey(&moves, terrain, &safe, cells, horizon, db.session()))
+    })
+}
+
 pub(super) fn arena(db: &dyn Db, problem: Problem) -> Outcome<Arena<'_>> {
     Ok(Arena {
         plant: &problem.plant(db).value,
@@ -190,20 +206,10 @@ pub(super) fn arena(db: &dyn Db, problem: Problem) -> Outcome<Arena<'_>> {
 
 #[salsa::tracked]
 pub(super) fn assignment(db: &dyn Db, problem: Problem) -> Outcome<Keyed<Assignment>> {
-    let (terrain, safe, guide, session) =
-        (terrain(db, problem).as_ref()?, safe(db, problem).as_ref()?, problem.guide(db), db.session());
+    let (terrain, guide, session) = (terrain(db, problem).as_ref()?, problem.guide(db), db.session());
     // Only a guide can trade steps for something else, so without one the horizon plays no part.
     let horizon = if **guide == Guide::default() { Claim::UNBOUNDED } else { *problem.horizon(db) };
-    let key = Digest::of(&(
-        "assign",
-        problem.plant(db).key,
-        &terrain.goal,
-        terrain.has_goal,
-        safe.key,
-        guide.key,
-        horizon,
-        problem.freedom(db),
-    ));
+    let key = Digest::of(&("assign", problem.plant(db).key, terrain.key, guide.key, horizon, problem.freedom(db)));
     let lineage = Digest::of(&("last assignment", problem.plant(db).key, guide.key));
     let assignment = Keyed::new(
         key,

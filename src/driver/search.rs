@@ -2,33 +2,108 @@
 
 use super::build::{self, Build};
 use super::database::Database;
-use super::queries::{Outcome, Problem, Variant};
+use super::queries::{self, Failure, Outcome, Problem, Variant};
 use crate::emit::Verdict;
-use crate::model::Spec;
+use crate::model::{Laws, Open, Spec};
 use crate::passes::Pass;
 use crate::passes::assign::Freedom;
+use crate::passes::trials::{Survey, Trial};
 
 /// A free assignment is dropped if repair overrules more than this share of the cells that it frees.
 const MAX_OVERRULED: usize = 10;
+
+/// The most cells times partitions that are tried while `start` is not certified, and after that.
+const NEEDED_PAIRS: usize = 200_000_000;
+const OPTIONAL_PAIRS: usize = 5_000_000;
+const MAX_CELLS: usize = 8_000_000;
+const MAX_ROUNDS: usize = 24;
+/// A refinement must certify this much more of the range to be taken.
+const LEAST_GAIN: f64 = 0.01;
 
 pub(super) struct Search<'a> {
     pub db: &'a mut Database,
     pub pool: &'a rayon::ThreadPool,
     /// One for each attempt. A rebuild makes the same attempts in the same order, so each finds its own.
     pub problems: &'a mut Vec<Problem>,
+    /// The same for the partitions that are tried, apart, so that a longer search shifts no later attempt.
+    pub trials: &'a mut Vec<Problem>,
     pub attempts: usize,
 }
 
 impl Search<'_> {
-    fn attempt(&mut self, spec: &Spec, variant: Variant, last: Pass) -> Outcome<Build> {
+    fn query<T: Send>(
+        &mut self,
+        spec: &Spec,
+        variant: Variant,
+        query: impl FnOnce(&Database, Problem) -> T + Send,
+    ) -> T {
         let problem = Problem::update(self.problems.get(self.attempts).copied(), self.db, spec, variant);
         self.problems.extend((self.attempts == self.problems.len()).then_some(problem));
         self.attempts += 1;
         let db = self.db.clone();
-        self.pool.install(move || build::run(&db, problem, spec, last))
+        self.pool.install(move || query(&db, problem))
+    }
+
+    fn attempt(&mut self, spec: &Spec, variant: Variant, last: Pass) -> Outcome<Build> {
+        self.query(spec, variant, |db, problem| build::run(db, problem, spec, last))
+    }
+
+    /// None if the trial has more pairs of a cell and a partition than `budget`, or passes another limit.
+    fn survey(&mut self, spec: &Spec, trial: Trial, budget: usize) -> Option<(Survey, Trial)> {
+        let (cells, partitions) = (trial.cells(spec), trial.partitions(spec));
+        let fits = cells <= MAX_CELLS && partitions <= Laws::MAX_PARTITIONS && cells * partitions <= budget;
+        let applied = fits.then(|| trial.applied(spec))??;
+        let survey = self.query(&applied, Variant::default(), |db, problem| {
+            db.session.run(Pass::SafeFixpoint, || queries::survey(db, problem).clone())
+        });
+        survey.ok().map(|survey| (survey, trial))
+    }
+
+    /// Refines all axes until something is certified, and from then on the axis that gains most.
+    fn choose_partitions(&mut self, spec: &Spec) -> Trial {
+        let first = Trial::first(spec);
+        let Some(mut best) = self.survey(spec, first.clone(), usize::MAX) else { return first };
+        let mut current = best.clone();
+        for _ in 0..MAX_ROUNDS {
+            let (survey, trial) = current;
+            let budget = if survey.certifies_start { OPTIONAL_PAIRS } else { NEEDED_PAIRS };
+            let doubled = trial
+                .doubled()
+                .filter(|_| survey.certified > LEAST_GAIN)
+                .filter_map(|finer| self.survey(spec, finer, budget));
+            let gains = |next: &(Survey, Trial)| {
+                next.0.certifies_start > survey.certifies_start
+                    || (next.0 > survey && next.0.certified > survey.certified + LEAST_GAIN)
+            };
+            let next = doubled.reduce(|a, b| if b.0 > a.0 { b } else { a }).filter(gains).or_else(|| {
+                let finer = self.survey(spec, trial.finer()?.finer()?, budget);
+                finer.filter(|finer| !survey.certifies_start || gains(finer))
+            });
+            let Some(next) = next else { break };
+            if next.0.certifies_start || (next.0.start_is_safe, next.0) > (best.0.start_is_safe, best.0) {
+                best = next.clone();
+            }
+            current = next;
+        }
+        best.1
     }
 
     pub fn build(&mut self, spec: &Spec, last: Pass) -> Outcome<Build> {
+        if spec.open == Open::default() {
+            return self.build_on_partitions(spec, last);
+        }
+        let trial =
+            Search { db: self.db, pool: self.pool, problems: self.trials, trials: &mut Vec::new(), attempts: 0 }
+                .choose_partitions(spec);
+        let partitions = trial.partitions(spec);
+        let chosen =
+            (partitions <= Laws::MAX_PARTITIONS).then(|| trial.applied(spec)).flatten().ok_or(Failure::NoChoice)?;
+        let mut build = self.build_on_partitions(&chosen, last)?;
+        build.summary.chosen_partitions = Some(trial.text(spec));
+        Ok(build)
+    }
+
+    fn build_on_partitions(&mut self, spec: &Spec, last: Pass) -> Outcome<Build> {
         let mut variant = Variant::default();
         let mut best = self.attempt(spec, variant, last)?;
         if last < Pass::Prove {

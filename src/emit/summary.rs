@@ -68,6 +68,9 @@ pub struct Summary {
     pub cells: Cells,
     /// How many controller partitions there are.
     pub partitions: usize,
+    /// The axes that the compiler chose, as text for the spec.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub chosen_partitions: Option<String>,
     /// The share of the safe cells' volume with status 2, parts of cells included.
     pub reaching_share: f64,
     /// The most steps from a state of status 2 to one of status 3.

@@ -78,14 +78,15 @@ pub fn reach(plant: &Plant, reach: &Reach) -> String {
         format!("cells {} ({})", reach.layout.cells(), joined(axes, ", ")),
         format!("partitions {} ({})", reach.partitions, joined(laws, ", ")),
     ];
-    let tables = plant.states.iter().zip(&reach.tables).map(|(state, table)| {
+    let tables = reach.all_tables().enumerate().map(|(index, (axis, table))| {
+        let (state, kind) = (&plant.states[axis], if index == axis { "next" } else { "sweep" });
         let (sizes, by_partition) = (plant.laws.sizes(), &table.indexer.by_partition);
         let laws = (0..sizes.len())
             .filter(|&axis| sizes[axis] > 1 && by_partition[sizes[axis + 1..].iter().product::<usize>()] > 0);
         let cells = table.indexer.by_cell.iter().map(|(axis, _)| plant.states[*axis].name.clone());
         let by = joined(cells.chain(laws.map(|axis| law_name(plant, axis))), ", ");
         let title = format!(
-            "next {}: {} entries by ({by}), {}",
+            "{kind} {}: {} entries by ({by}), {}",
             state.name,
             table.entries.len(),
             digest(table.entries.iter().copied())

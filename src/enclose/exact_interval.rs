@@ -181,6 +181,7 @@ impl ExactInterval {
     pub fn unary(op: Unary, x: Option<&Self>) -> Option<Self> {
         let x = x?;
         let exact = match op {
+            Unary::Fence(_) => Some(x.clone()),
             Unary::Abs => Some(x.abs()),
             Unary::Recip => x.recip(),
             Unary::Sqrt => x.sqrt(),

@@ -76,6 +76,8 @@ impl Lanes {
     pub fn add_scaled(&mut self, factor: Interval, x: &Self) {
         if factor == Interval::ONE {
             each_lane!(self, |lane| self.get(lane) + x.get(lane));
+        } else if factor == Interval::ZERO {
+            each_lane!(self, |lane| self.get(lane).only_if(x.get(lane).is_defined()));
         } else {
             each_lane!(self, |lane| self.get(lane) + factor * x.get(lane));
         }

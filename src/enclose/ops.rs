@@ -30,6 +30,8 @@ pub enum Unary {
     Not,
     /// Zero where the operand has one value on the whole box, else undefined. Guards slopes.
     Steady,
+    /// The operand itself. Under different numbers, equal operands stand for independent values.
+    Fence(u32),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -87,6 +89,7 @@ impl Unary {
         let test = |always, possibly| Interval::condition(always, possibly).only_if(x.is_defined());
         let sign = |end: f64| f64::from(end > 0.0) - f64::from(end < 0.0);
         match self {
+            Self::Fence(_) => x,
             Self::Abs => x.abs(),
             Self::Sign => Interval { lo: sign(x.lo), hi: sign(x.hi) }.only_if(x.is_defined()),
             Self::Recip => x.recip(),

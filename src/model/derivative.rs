@@ -46,6 +46,7 @@ impl Graph {
         use Unary::*;
         let (factor, outer) = match op {
             Sign | Negative | NotPositive | IsZero | Not | Steady => return self.unary(Steady, value),
+            Fence(_) => return dx,
             Abs => (Exact::ONE, self.unary(Sign, x)),
             Recip => ((-1).into(), self.power(value, 2)),
             Sqrt => (Exact::ONE.scaled(1, 2), self.unary(Recip, value)),

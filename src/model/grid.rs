@@ -4,7 +4,7 @@ use std::hash::{Hash, Hasher};
 
 use smallvec::SmallVec;
 
-use crate::enclose::{End, Exact, ExactInterval, Interval, LANES, Lanes};
+use crate::enclose::{End, Exact, ExactInterval, Interval, LANES, Lanes, Precision};
 
 /// A bound this close to a face, in cell widths, may be on it.
 const NEAR_FACE: f64 = 1e-7;
@@ -72,9 +72,6 @@ impl Axis {
     /// The most cells on one axis of a spec.
     pub const MAX_CELLS: usize = 32_000;
 
-    /// The least width of a spec's cell, as a share of the axis' largest magnitude.
-    pub const MIN_RELATIVE_WIDTH: f64 = 1e-9;
-
     /// `cuts` must rise, and be at least two.
     pub fn new(cuts: Vec<Exact>, periodic: bool) -> Self {
         let widths: Vec<_> = cuts.windows(2).map(|pair| &pair[1] - &pair[0]).collect();
@@ -107,6 +104,12 @@ impl Axis {
 
     pub fn cuts(&self) -> &[Exact] {
         &self.cuts
+    }
+
+    /// Whether floats of `precision` tell the cells apart with digits to spare.
+    pub fn fits(&self, precision: Precision) -> bool {
+        let least = self.range().magnitude().max(1e-20) * if precision == Precision::Float32 { 1e-5 } else { 1e-9 };
+        self.radii.iter().all(|radius| 2.0 * radius.lo >= least)
     }
 
     pub fn is_periodic(&self) -> bool {

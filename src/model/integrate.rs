@@ -57,6 +57,10 @@ impl<'f> Rates<'f> {
         Self { function, wrapped: states.iter().enumerate().map(must_wrap).collect() }
     }
 
+    pub fn wraps(&self, state: usize) -> bool {
+        self.wrapped[state].is_some()
+    }
+
     /// The rates at a point that may lie up to a period outside a periodic state's range.
     pub fn at(&self, graph: &mut Graph, point: &[Id]) -> Vec<Id> {
         graph.call(self.function, |graph, var| {

@@ -3,7 +3,7 @@
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use super::{Function, Grid, Laws};
+use super::{Flow, Function, Grid, Laws};
 use crate::diagnostic::Span;
 use crate::enclose::{Exact, Interval, Precision};
 
@@ -68,6 +68,8 @@ pub struct Plant {
     pub disturbances: Vec<Disturbance>,
     /// Each state at the next sample, before periodic ones wrap.
     pub next: Function,
+    /// Present for a true differential equation, which `next` only approximates.
+    pub flow: Option<Flow>,
     pub grid: Grid,
     pub laws: Laws,
 }
@@ -130,6 +132,13 @@ pub struct Training {
     pub guide: Arc<Guide>,
 }
 
+/// The states and the inputs whose axis the compiler chooses. Until then each has one cell or slice.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Open {
+    pub states: Vec<usize>,
+    pub offsets: Vec<usize>,
+}
+
 /// Where messages about the results point.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Places {
@@ -153,5 +162,6 @@ pub struct Spec {
     pub fallback: Function,
     pub architecture: Architecture,
     pub training: Training,
+    pub open: Open,
     pub places: Places,
 }

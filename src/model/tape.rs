@@ -39,10 +39,16 @@ pub struct Tape {
 impl Tape {
     pub fn new(graph: &Graph, outputs: &[Id]) -> Self {
         let vars = graph.vars(outputs);
-        let order = graph.needed_by(outputs);
+        let mut order = graph.needed_by(outputs);
+        // Fences only matter while a graph is folded, so each shares its operand's register.
+        let mut bare = FxHashMap::default();
+        for &id in &order {
+            bare.insert(id, if let Node::Unary(Unary::Fence(_), inner) = graph.node(id) { bare[inner] } else { id });
+        }
+        order.retain(|id| bare[id] == *id);
         let mut uses: FxHashMap<Id, usize> = FxHashMap::default();
         for id in order.iter().flat_map(|&id| graph.node(id).operands()).chain(outputs.iter().copied()) {
-            *uses.entry(id).or_default() += 1;
+            *uses.entry(bare[&id]).or_default() += 1;
         }
         let mut home: FxHashMap<Id, usize> = FxHashMap::default();
         let (mut steps, mut free, mut registers) = (Vec::new(), Vec::new(), vars.len());
@@ -55,11 +61,11 @@ impl Tape {
                 (_, Some(value)) => Step::Enclosed(value),
                 (Node::Sum(constant, terms), _) => Step::Sum(
                     Number::new(constant),
-                    terms.iter().map(|(id, factor)| (home[id], Number::new(factor))).collect(),
+                    terms.iter().map(|(id, factor)| (home[&bare[id]], Number::new(factor))).collect(),
                 ),
-                (Node::Unary(op, a), _) => Step::Unary(*op, home[a]),
-                (Node::Binary(op, a, b), _) => Step::Binary(*op, home[a], home[b]),
-                (Node::Select(a, b, c), _) => Step::Select(home[a], home[b], home[c]),
+                (Node::Unary(op, a), _) => Step::Unary(*op, home[&bare[a]]),
+                (Node::Binary(op, a, b), _) => Step::Binary(*op, home[&bare[a]], home[&bare[b]]),
+                (Node::Select(a, b, c), _) => Step::Select(home[&bare[a]], home[&bare[b]], home[&bare[c]]),
             };
             let target = free.pop().unwrap_or_else(|| {
                 registers += 1;
@@ -67,14 +73,14 @@ impl Tape {
             });
             home.insert(id, target);
             steps.push((target, step));
-            for operand in graph.node(id).operands() {
+            for operand in graph.node(id).operands().iter().map(|operand| bare[operand]) {
                 let left = uses.entry(operand).and_modify(|left| *left -= 1).or_default();
                 if *left == 0 && home[&operand] >= vars.len() {
                     free.push(home[&operand]);
                 }
             }
         }
-        Self { outputs: outputs.iter().map(|id| home[id]).collect(), vars, steps, registers }
+        Self { outputs: outputs.iter().map(|id| home[&bare[id]]).collect(), vars, steps, registers }
     }
 
     /// The variables that it reads, in the order of a batch's slots.

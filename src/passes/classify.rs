@@ -149,6 +149,7 @@ pub fn classify(grid: &Grid, layout: &Layout, regions: &[Arc<Function>], members
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Terrain {
     pub blocked: CellSet,
+    pub free: CellSet,
     /// Without the blocked cells: obstacles win.
     pub goal: CellSet,
     pub has_goal: bool,
@@ -159,6 +160,7 @@ impl Terrain {
         let blocked = classify(grid, layout, obstacles, Membership::Overlaps);
         Self {
             goal: classify(grid, layout, goals, Membership::Within).without(&blocked),
+            free: blocked.complement(layout),
             blocked,
             has_goal: !goals.is_empty(),
         }

@@ -1,7 +1,7 @@
 //! One step of the plant under a box of affine laws, as a graph that encloses it tightly.
 
 use crate::enclose::{Binary, Exact, Interval, LANES, Lanes, Precision};
-use crate::model::{Axis, Covers, Frame, Graph, Id, Input, Node, Plant, Var};
+use crate::model::{Axis, Covers, Frame, Function, Graph, Id, Input, Node, Plant, Var};
 
 /// How many smooth pieces of one state's step are bounded apart.
 const MAX_PIECES: usize = 9;
@@ -65,20 +65,49 @@ fn saturated(graph: &mut Graph, law: Id, input: &Input) -> Id {
     graph.clamp(law, lo, hi)
 }
 
-/// The motion of each state under `controls`.
+/// The motion of each state under `controls`. For a true flow, each state's sweep over the period follows.
 pub fn motions(graph: &mut Graph, plant: &Plant, controls: &[Id]) -> Vec<Motion> {
     let mut next = plant.next.clone();
     let limits: Vec<_> = (next.outputs.iter_mut().zip(&plant.states))
         .map(|(value, state)| if state.periodic { [None, None] } else { peel_limits(&plant.next.graph, value) })
         .collect();
-    let next = graph.call(&next, |_, var| if let Var::Input(i) = var { Some(controls[i]) } else { None });
-    let motion = |(state, (next, limits))| {
+    let mut closed = |function: &Function| {
+        graph.call(function, |_, var| if let Var::Input(i) = var { Some(controls[i]) } else { None })
+    };
+    let (next, flow) = (closed(&next), plant.flow.as_ref());
+    let [slack, rough, swept] =
+        [flow.map(|flow| &flow.slack), flow.and_then(|flow| flow.rough.as_ref()), flow.map(|flow| &flow.swept)]
+            .map(|part| part.map(&mut closed));
+    let natural = |graph: &mut Graph, state: usize, step: Id| {
+        let local = graph.var(Var::Local(state));
+        [step, graph.add(local, step)]
+    };
+    let mut motions = Vec::new();
+    for (state, &next) in next.iter().enumerate() {
         let present = graph.var(Var::State(state));
         let step = graph.sub(next, present);
-        let (step, landing) = enclose_step(graph, state, step, MAX_PIECES);
-        Motion { step, landing, limits }
-    };
-    next.into_iter().zip(limits).enumerate().map(motion).collect()
+        let mut forms: [Id; 2] = enclose_step(graph, state, step, MAX_PIECES).into();
+        if let Some(slack) = &slack {
+            forms = forms.map(|form| graph.add(form, slack[state]));
+        }
+        motions.push(forms);
+    }
+    if let Some(rough) = &rough {
+        // One state's doubt, such as a stop at its end, spoils the smooth form of the others too.
+        let doubt = graph.sum(Exact::ZERO, slack.iter().flatten().map(|&slack| (slack, Exact::ZERO)));
+        for (state, forms) in motions.iter_mut().enumerate() {
+            for (form, rough) in forms.iter_mut().zip(natural(graph, state, rough[state])) {
+                let smooth = graph.add(*form, doubt);
+                *form = graph.binary(Binary::Meet, rough, smooth);
+            }
+        }
+    }
+    motions.extend(swept.into_iter().flatten().enumerate().map(|(state, swept)| natural(graph, state, swept)));
+    motions
+        .into_iter()
+        .zip(limits.iter().cycle())
+        .map(|([step, landing], limits)| Motion { step, landing, limits: limits.clone() })
+        .collect()
 }
 
 /// Takes an outer `clamp` between constants off `value`, so that it applies to cells, exactly.

@@ -6,7 +6,7 @@ use super::assign::Plan;
 use super::cells::CellSet;
 use super::classify::{Conditions, Membership, Terrain};
 use super::prove::{Coverage, Proof, Start, Status};
-use super::reach::Reach;
+use super::reach::{Entry, Reach, Table};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::enclose::{End, ExactInterval, Interval, Truth};
 use crate::model::{Coordinates, Interior, Region, Spec, Tape, find_interior};
@@ -310,9 +310,14 @@ impl Evidence<'_> {
                     hint,
                 );
             }
-            for sides in nexts {
-                self.reach.for_each_cell(&sides, |next| {
-                    if self.plans[next].rank == Plan::UNSAFE && !seen.contains(layout, next) {
+            for (is_sweep, sides) in
+                nexts.iter().flat_map(|sides| [false, true].into_iter().zip(sides.chunks(at.len())))
+            {
+                self.reach.for_each_cell(sides, |next| {
+                    if self.plans[next].rank == Plan::UNSAFE
+                        && (!is_sweep || self.plans[next] == Plan::BLOCKED)
+                        && !seen.contains(layout, next)
+                    {
                         seen.insert(layout, next);
                         queue.push_back(next);
                     }
@@ -330,17 +335,49 @@ impl Evidence<'_> {
         if self.reach.has_undefined() {
             let mut cells = (0..layout.cells()).filter(|&cell| self.reach.is_undefined(&layout.coordinates(cell)));
             let first = cells.next().map_or_else(String::new, |cell| self.centre(cell));
-            let message = format!(
-                "the dynamics may have no finite value in {} cells, such as the one at {first}",
-                1 + cells.count()
-            );
+            let problem = if self.reach.sweeps.is_empty() {
+                "the dynamics may have no finite value"
+            } else {
+                "the flow may blow up, or have no value, within a step"
+            };
+            let message = format!("{problem} in {} cells, such as the one at {first}", 1 + cells.count());
             let hint = "the partitions concerned are not used there, and a cell with no other is uncertified";
             let warning = Diagnostic::warning(places.dynamics, message, hint);
             warnings.push(
                 places.partial_operations.iter().fold(warning, |warning, (span, risk)| warning.with(*span, risk)),
             );
         }
+        if self.spec.open.states.is_empty() {
+            warnings.extend(self.too_coarse().map(|reason| {
+                Diagnostic::warning(
+                    places.partition,
+                    format!("this grid cannot work: {reason}"),
+                    "use finer cells, or leave out `partition state` and let the compiler choose",
+                )
+            }));
+        }
         warnings
+    }
+
+    fn too_coarse(&self) -> Option<String> {
+        if self.terrain.has_goal && self.terrain.goal.count() == 0 {
+            return Some("no cell fits in the goal".to_owned());
+        }
+        // If every step may move on to the next cell, even the last cell may, and none can stay safe.
+        let always_spills = |(axis, table): (usize, &Table)| {
+            let spills = |entry: &Entry| i32::from(entry.first) + i32::from(entry.count) > 1;
+            let all = |test: &dyn Fn(&Entry) -> bool| table.entries.iter().all(test);
+            (!table.periodic
+                && !table.is_limited()
+                && all(&|entry| entry.count > 1)
+                && (all(&spills) || all(&|entry| entry.first < 0)))
+            .then_some(axis)
+        };
+        let axis = self.reach.tables.iter().enumerate().filter(|_| !self.terrain.has_goal).find_map(always_spills)?;
+        Some(format!(
+            "under every partition, a step may take `{}` a cell further towards one end",
+            self.spec.plant.states[axis].name
+        ))
     }
 }
 

@@ -115,14 +115,14 @@ fn sift(cells: &[(usize, u64)], test: impl Fn(usize, u64) -> u64 + Sync) -> Laye
 
 /// The largest set of free cells that some partition keeps inside itself. Goal cells belong to it.
 pub fn safe_fixpoint(moves: &Moves, terrain: &Terrain, monitor: &dyn Monitor) -> CellSet {
-    let mut safe = terrain.blocked.complement(&moves.layout);
+    let mut safe = terrain.free.clone();
     let mut predecessors = Predecessors::new(moves);
     let mut suspects: Layer = safe.occupied().collect();
     while !suspects.is_empty() {
         monitor.advance(0);
         let lost = sift(&suspects, |word, bits| match bits & safe.words[word] & !terrain.goal.words[word] {
             0 => 0,
-            cells => cells & !moves.word(word).controllable(cells, &safe),
+            cells => cells & !moves.word(word, terrain).controllable(cells, &safe),
         });
         safe.remove(&lost);
         suspects = predecessors.of(&lost);
@@ -131,9 +131,9 @@ pub fn safe_fixpoint(moves: &Moves, terrain: &Terrain, monitor: &dyn Monitor) ->
 }
 
 /// Those of `hopefuls` outside `won` that some partition takes into it, whatever happens.
-pub fn next_layer(moves: &Moves, hopefuls: &[(usize, u64)], won: &CellSet) -> Layer {
+pub fn next_layer(moves: &Moves, terrain: &Terrain, hopefuls: &[(usize, u64)], won: &CellSet) -> Layer {
     sift(hopefuls, |word, bits| match bits & !won.words[word] {
         0 => 0,
-        cells => moves.word(word).controllable(cells, won),
+        cells => moves.word(word, terrain).controllable(cells, won),
     })
 }

@@ -15,5 +15,6 @@ pub mod reach;
 pub mod targets;
 pub mod tiles;
 pub mod train;
+pub mod trials;
 
 pub use monitor::{Monitor, Pass};

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::assign::{Assignment, Plan};
 use super::cells::{CellSet, Layout, join_words};
 use super::fixpoint::Predecessors;
-use super::reach::{Reach, Table};
+use super::reach::Reach;
 use crate::model::{Coordinates, for_each_in_box};
 
 const MIN_TILE_CELLS: usize = 256;
@@ -29,7 +29,10 @@ pub struct Tiling {
 impl Tiling {
     pub fn new(reach: &Reach) -> Self {
         let (layout, sizes) = (reach.layout.clone(), &reach.layout.sizes);
-        let halos: Vec<_> = reach.tables.iter().map(Table::hull).map(|(least, most)| (least - 1, most + 1)).collect();
+        let mut halos = vec![(0, 0); sizes.len()];
+        for (axis, (least, most)) in reach.all_tables().map(|(axis, table)| (axis, table.hull())) {
+            halos[axis] = (halos[axis].0.min(least - 1), halos[axis].1.max(most + 1));
+        }
         let mut extents = vec![1; sizes.len()];
         let counts = |extents: &[usize]| {
             sizes.iter().zip(extents).map(|(size, extent)| size.div_ceil(*extent)).collect::<Vec<_>>()
@@ -147,7 +150,7 @@ impl Tiling {
             )
         };
         let unrolled = self.ranges(tile).into_iter().enumerate().map(unrolled).collect();
-        let mut window = Window { unrolled, halos: self.halos.clone(), plans: vec![Window::NOWHERE; size] };
+        let mut window = Window { unrolled, halos: self.halos.clone(), plans: vec![Plan::BLOCKED; size] };
         let along = self.layout.word_axis;
         for (neighbour, mut rest) in plans {
             self.for_each_run(neighbour, |at, cells| {
@@ -173,8 +176,6 @@ pub struct Window {
 }
 
 impl Window {
-    const NOWHERE: Plan = Plan { rank: Plan::UNSAFE, partition: 0, value: Plan::HOPELESS };
-
     /// The offsets of the halo of cell `index` on `axis`, and the cell's own position among them.
     /// A lesson reads no more than this, so it depends on no cell outside its halo.
     #[inline]
@@ -186,6 +187,6 @@ impl Window {
     /// The plan at a sum of offsets, one for each axis.
     #[inline]
     pub fn at(&self, offset: usize) -> Plan {
-        self.plans.get(offset).copied().unwrap_or(Self::NOWHERE)
+        self.plans.get(offset).copied().unwrap_or(Plan::BLOCKED)
     }
 }

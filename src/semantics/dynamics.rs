@@ -3,7 +3,7 @@
 use super::evaluate::{MAX_NODES, Reads, Scope};
 use super::{Checker, all};
 use crate::diagnostic::{Diagnostic, Span};
-use crate::model::{Function, Id, Method, Rates, Tape, Var};
+use crate::model::{Equation, Flow, Function, Id, Method, Rates, Tape, Var};
 use crate::syntax::ast::{Block, EntryKind, Expr, ExprKind, Item, Name, Pattern};
 
 const MAX_SUBSTEPS: usize = 1000;
@@ -12,7 +12,7 @@ const MAX_SUBSTEPS: usize = 1000;
 pub(super) type Equations = Vec<Option<(Span, Option<Id>)>>;
 
 impl<'a> Checker<'a> {
-    pub(super) fn dynamics(&mut self) -> Option<Function> {
+    pub(super) fn dynamics(&mut self) -> Option<(Function, Option<Flow>)> {
         let found = self.only("dynamics", |item| match item {
             Item::Dynamics { keyword, period, method, block } => Some((*keyword, (period, method, block))),
             _ => None,
@@ -24,24 +24,17 @@ impl<'a> Checker<'a> {
         self.partial_operations.clear();
         let sides = self.equations(keyword, block, if period.is_some() { "der" } else { "next" });
         self.note_partial_operations();
-        let mut next = match (period, method) {
-            (Some(period), Some(method)) => self.integrated(sides, period, method)?,
-            (Some(period), None) => {
-                let hint = "name a discretisation, as in `every 0.1 by rk4(10)`";
-                return self.fail(
-                    period.span,
-                    "this version of rav does not support true differential equations",
-                    hint,
-                );
-            }
-            _ => sides?,
+        let (mut next, flow) = match (period, method) {
+            (Some(period), Some(method)) => (self.integrated(sides, period, method)?, None),
+            (Some(period), None) => self.flow(sides, period).map(|(next, flow)| (next, Some(flow)))?,
+            _ => (sides?, None),
         };
         for (value, declared) in next.iter_mut().zip(&self.states).filter(|(_, declared)| declared.saturating) {
             let state = declared.state.as_ref()?;
             let (lo, hi) = (self.graph.number(state.lo.clone()), self.graph.number(state.hi.clone()));
             *value = self.graph.clamp(*value, lo, hi);
         }
-        Some(self.graph.extract(&next))
+        Some((self.graph.extract(&next), flow))
     }
 
     /// The right-hand side of each state's equation.
@@ -139,6 +132,22 @@ impl<'a> Checker<'a> {
         let rates = Rates::new(&rates, &states);
         let start: Vec<_> = (0..states.len()).map(|i| self.graph.var(Var::State(i))).collect();
         Some((0..substeps).fold(start, |at, _| scheme.advance(&mut self.graph, &rates, &at, step)))
+    }
+
+    fn flow(&mut self, rates: Option<Vec<Id>>, period: &'a Expr) -> Option<(Vec<Id>, Flow)> {
+        let duration = self.period(period)?;
+        let equation = Equation {
+            rates: &self.graph.extract(&rates?),
+            period: &self.graph.extract(&[duration]),
+            states: &self.declared_states()?,
+            saturating: &self.states.iter().map(|declared| declared.saturating).collect::<Vec<_>>(),
+            disturbances: &self.disturbances.iter().cloned().collect::<Option<Vec<_>>>()?,
+        };
+        let Ok((next, flow)) = equation.enclose(&|var| self.range_of(var), MAX_NODES) else {
+            let hint = "shorten the period, simplify the rates, or name a discretisation, as in `every 0.1 by rk4(10)`";
+            return self.fail(period.span, "this flow expands to too many operations", hint);
+        };
+        Some((self.graph.call(&next, |_, _| None), flow))
     }
 
     fn period(&mut self, period: &'a Expr) -> Option<Id> {

@@ -161,7 +161,7 @@ impl<'a> Checker<'a> {
         if let Some((_, value)) = scope.iter().rfind(|(local, _)| *local == name) {
             return value.clone();
         }
-        match self.names.get(name).map(|(_, definition)| definition.clone()) {
+        match self.visible(name, span).map(|(_, definition)| definition) {
             Some(Definition::Constant(value)) => Some(value),
             Some(Definition::Variable(var)) => self.variable(name, var, span),
             Some(Definition::Failed) => None,
@@ -191,7 +191,7 @@ impl<'a> Checker<'a> {
     fn call(&mut self, name: &Name, arguments: &'a [Expr], span: Span, scope: &Scope<'a>) -> Option<Value> {
         let values = all(arguments.iter().map(|argument| self.value(argument, scope)));
         let is_local = scope.iter().any(|(local, _)| *local == name.text);
-        match self.names.get(name.text.as_str()).cloned() {
+        match self.visible(&name.text, name.span) {
             Some((_, Definition::Failed)) if !is_local => None,
             Some((defined, Definition::Function { parameters, body })) if !is_local => {
                 if parameters.len() != arguments.len() {

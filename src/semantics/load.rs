@@ -4,13 +4,20 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use crate::diagnostic::{Diagnostic, Source, Span};
-use crate::syntax::{self, ast::Item};
+use crate::syntax::{self, ast::Item, ast::Name};
 
 /// The largest data file.
 pub const MAX_FILE_BYTES: u64 = 256 << 20;
 const MAX_SPEC_BYTES: usize = 2 << 20;
 const MAX_FILES: usize = 256;
 const MAX_DIAGNOSTICS: usize = 500;
+
+/// The standard library. Its functions use only their parameters and the built-in names.
+const LIBRARY: [(&str, &str); 3] = [
+    ("mechanics", include_str!("../../stdlib/mechanics.rav")),
+    ("shapes", include_str!("../../stdlib/shapes.rav")),
+    ("vehicles", include_str!("../../stdlib/vehicles.rav")),
+];
 
 /// The only way in which checking reaches the outside.
 pub trait Files {
@@ -21,6 +28,7 @@ pub trait Files {
 pub(super) struct Loader<'f> {
     files: &'f dyn Files,
     paths: Vec<PathBuf>,
+    library_files: Vec<usize>,
     pub sources: Vec<Source>,
     pub diagnostics: Vec<Diagnostic>,
     /// A file is missing, so names and items that seem to be missing may be in it.
@@ -42,7 +50,14 @@ fn tidy(path: &Path) -> PathBuf {
 
 impl<'f> Loader<'f> {
     pub fn new(files: &'f dyn Files) -> Self {
-        Self { files, paths: Vec::new(), sources: Vec::new(), diagnostics: Vec::new(), incomplete: false }
+        Self {
+            files,
+            paths: Vec::new(),
+            library_files: Vec::new(),
+            sources: Vec::new(),
+            diagnostics: Vec::new(),
+            incomplete: false,
+        }
     }
 
     pub fn report<T>(&mut self, diagnostic: Diagnostic) -> Option<T> {
@@ -83,6 +98,42 @@ impl<'f> Loader<'f> {
         items
     }
 
+    /// Whether a span lies in the standard library, where a spec's names hide no built-in one.
+    pub fn is_library(&self, span: Span) -> bool {
+        self.library_files.contains(&span.file)
+    }
+
+    /// Adds the one function that `std::module::name` means.
+    fn import(&mut self, path: &[Name], items: &mut Vec<Item>) -> Option<()> {
+        let modules = LIBRARY.map(|(module, _)| format!("`std::{module}`")).join(", ");
+        let found = match path {
+            [root, module, name] if root.text == "std" => {
+                LIBRARY.iter().find(|known| known.0 == module.text).zip(Some(name))
+            }
+            _ => None,
+        };
+        let Some(((module, text), wanted)) = found else {
+            let hint = format!("write `use std::vehicles::bicycle`; the modules are {modules}");
+            return self.report(Diagnostic::error(path[0].span.to(path[path.len() - 1].span), "unknown module", hint));
+        };
+        let name = format!("std::{module}");
+        let file =
+            self.library_files.iter().copied().find(|&file| self.sources[file].name == name).unwrap_or_else(|| {
+                self.library_files.push(self.paths.len());
+                self.paths.push(PathBuf::from(&name));
+                self.sources.push(Source { name: name.clone(), text: (*text).into() });
+                self.paths.len() - 1
+            });
+        let name_of = |item: &Item| if let Item::Fn { name, .. } = item { name.text.clone() } else { String::new() };
+        let functions = syntax::parse(text, file).0;
+        let Some(function) = functions.iter().find(|item| name_of(item) == wanted.text) else {
+            let hint = format!("it has `{}`", functions.iter().map(name_of).collect::<Vec<_>>().join("`, `"));
+            return self.report(Diagnostic::error(wanted.span, format!("`{name}` has no `{}`", wanted.text), hint));
+        };
+        items.extend((!items.contains(function)).then(|| function.clone()));
+        Some(())
+    }
+
     /// Adds a file's items, with those of the files that it uses in their place. A file counts once.
     fn load(&mut self, path: &Path, named_at: Span, items: &mut Vec<Item>) -> Option<()> {
         if self.paths.iter().any(|known| tidy(known) == tidy(path)) {
@@ -108,11 +159,7 @@ impl<'f> Loader<'f> {
                 Item::UseFile { path } => {
                     self.incomplete |= self.load(&self.resolve(&path.text, path.span), path.span, items).is_none();
                 }
-                Item::UseLibrary { path } => {
-                    self.incomplete = true;
-                    let message = "this version of rav has no standard library";
-                    self.report::<()>(Diagnostic::error(path[0].span, message, "define the function in the spec"));
-                }
+                Item::UseLibrary { path } => self.incomplete |= self.import(&path, items).is_none(),
                 other => items.push(other),
             }
         }

@@ -9,6 +9,7 @@ mod names;
 mod operators;
 mod partition;
 mod regions;
+mod sensors;
 mod settings;
 mod table;
 
@@ -20,7 +21,7 @@ use rustc_hash::FxHashMap;
 pub use load::{Files, MAX_FILE_BYTES};
 
 use crate::diagnostic::{Diagnostic, Source, Span};
-use crate::model::{Disturbance, Graph, Id, Input, Places, Plant, Spec, State};
+use crate::model::{Disturbance, Graph, Id, Input, Open, Places, Plant, Spec, State};
 use crate::syntax::ast::{Block, Item};
 use declarations::DeclaredState;
 use evaluate::{Budget, Reads};
@@ -63,6 +64,7 @@ struct Checker<'a> {
     /// The operations so far that have no value for some operands.
     partial_operations: Vec<(Id, Span, &'static str)>,
     places: Places,
+    open: Open,
 }
 
 impl<'a> Checker<'a> {
@@ -79,6 +81,7 @@ impl<'a> Checker<'a> {
             budget: Budget::default(),
             partial_operations: Vec::new(),
             places: Places::default(),
+            open: Open::default(),
         }
     }
 
@@ -130,7 +133,7 @@ impl<'a> Checker<'a> {
         self.define_names();
         self.declare_variables();
         let supported = self.refuse_unsupported();
-        let next = self.dynamics();
+        let (dynamics, sensors) = (self.dynamics(), self.sensors());
         let (grid, laws) = supported.then(|| (self.state_partition(), self.controller_partition()))?;
         let (obstacles, starts) = (self.obstacles(), self.starts());
         let (goals, horizon) = self.goals();
@@ -138,17 +141,18 @@ impl<'a> Checker<'a> {
         let architecture = self.architecture(grid.as_ref(), laws.as_ref());
         let disturbances = self.disturbances.iter().cloned().collect::<Option<_>>()?;
         let (states, inputs) = (self.declared_states()?, self.declared_inputs()?);
-        let plant = Arc::new(Plant { states, inputs, disturbances, next: next?, grid: grid?, laws: laws? });
+        let (next, flow) = dynamics?;
+        let plant = Arc::new(Plant { states, inputs, disturbances, next, flow, grid: grid?, laws: laws? });
         let (fallback, architecture, training) = (fallback?, architecture?, training?);
-        let places = std::mem::take(&mut self.places);
-        Some(Spec { plant, obstacles, goals, starts, horizon, fallback, architecture, training, places })
+        let (open, places) = (self.open.clone(), self.places.clone());
+        let spec = Spec { plant, obstacles, goals, starts, horizon, fallback, architecture, training, open, places };
+        Some(sensors::in_readings(spec, &sensors?))
     }
 
     /// Refuses the items that the grammar knows and no pass handles. Returns whether there are none.
     fn refuse_unsupported(&mut self) -> bool {
         let unsupported = |item: &'a Item| match item {
             Item::Network { name } => Some((name.span, "network")),
-            Item::Sensor { state, .. } => Some((state.span, "sensor")),
             Item::Block { keyword, .. } if ["policy", "lyapunov", "stability"].contains(&keyword.text.as_str()) => {
                 Some((keyword.span, keyword.text.as_str()))
             }

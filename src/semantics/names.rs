@@ -67,6 +67,11 @@ impl<'a> Checker<'a> {
         first.is_none()
     }
 
+    /// The spec's definition of `name`, if it is seen from `span`.
+    pub(super) fn visible(&self, name: &str, span: Span) -> Option<(Span, Definition<'a>)> {
+        self.names.get(name).filter(|_| !self.loader.is_library(span)).cloned()
+    }
+
     /// Whether `item` is the one that defines `name`, and not a duplicate.
     pub(super) fn defines(&self, name: &Name) -> bool {
         self.names.get(name.text.as_str()).is_some_and(|(span, _)| *span == name.span)
@@ -105,7 +110,7 @@ impl<'a> Checker<'a> {
         for (user, (_, parameters, body)) in formulas.iter().enumerate() {
             let local = || parameters.iter().flat_map(|names| names.iter()).map(|name| name.text.as_str());
             for_each_name(body, &mut |name, span| match nodes.get(name) {
-                _ if local().any(|parameter| parameter == name) => {}
+                _ if local().any(|parameter| parameter == name) || self.loader.is_library(span) => {}
                 Some(&used) => drop(uses.update_edge(NodeIndex::new(user), used, ())),
                 None if self.names.contains_key(name) || builtins::exists(name) => {}
                 // A function that nothing calls is never evaluated, so its names are checked here.

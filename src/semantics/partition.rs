@@ -74,14 +74,12 @@ impl<'a> Checker<'a> {
                 );
             }
         }
-        let Some((keyword, block)) = self.partition_block("state") else {
-            return self
-                .missing("the spec has no `partition state`", "add a block such as `partition state { x: 10 }`");
-        };
+        let written = self.partition_block("state");
+        let keyword = written.map_or(self.places.dynamics, |(keyword, _)| keyword);
         self.places.partition = keyword;
         let mut axes = vec![None; self.states.len()];
-        let mut failed = block.damaged;
-        for (key, value, span) in self.fields(block, USAGE) {
+        let mut failed = written.is_some_and(|(_, block)| block.damaged);
+        for (key, value, span) in written.map_or_else(Vec::new, |(_, block)| self.fields(block, USAGE)) {
             let state = if let [name] = key {
                 self.state_index(name)
             } else {
@@ -91,11 +89,11 @@ impl<'a> Checker<'a> {
             failed |= axis.is_none();
             axis.into_iter().for_each(|(i, axis)| axes[i] = Some(axis));
         }
-        if let Some(state) = axes.iter().position(Option::is_none).filter(|_| !failed) {
-            let name = &self.states[state].name.text;
-            return self.fail(keyword, format!("`{name}` has no axis"), format!("add `{name}: 10`"));
-        }
-        let axes = axes.into_iter().collect::<Option<Vec<Axis>>>().filter(|axes| !axes.is_empty())?;
+        let states = self.declared_states().filter(|states| !failed && !states.is_empty())?;
+        self.open.states = (0..axes.len()).filter(|&state| axes[state].is_none()).collect();
+        let whole = |state: State| Axis::new(vec![state.lo, state.hi], state.periodic);
+        let axes: Vec<_> =
+            axes.into_iter().zip(states).map(|(axis, state)| axis.unwrap_or_else(|| whole(state))).collect();
         let cells: f64 = axes.iter().map(|axis| axis.cells() as f64).product();
         if cells > Grid::MAX_CELLS as f64 {
             let hint = format!("at most {} fit in memory; use fewer on some axes", Grid::MAX_CELLS);
@@ -115,7 +113,7 @@ impl<'a> Checker<'a> {
             return self.fail(span, "the cells of a periodic state must cover its whole range", range);
         }
         let axis = Axis::new(cuts, state.periodic);
-        if too_fine(&axis, Axis::MIN_RELATIVE_WIDTH) {
+        if !axis.fits(Precision::Float64) {
             let hint = "use wider cells, or shift the state so that its range is nearer to zero";
             return self.fail(span, "these cells are too narrow for floats to tell apart", hint);
         }
@@ -213,10 +211,9 @@ impl<'a> Checker<'a> {
             Some(())
         }))?;
         let inputs = self.declared_inputs().filter(|_| written.is_none_or(|(_, block)| !block.damaged))?;
-        if let Some(input) = offsets.iter().position(Option::is_none) {
-            let Name { text, span } = self.inputs[input].0;
-            let hint = format!("add `offset {text}: 10` to `partition controller`");
-            return self.fail(*span, format!("`{text}` has no axis"), hint);
+        self.open.offsets = (0..offsets.len()).filter(|&input| offsets[input].is_none()).collect();
+        for &input in &self.open.offsets {
+            offsets[input] = Some(vec![(inputs[input].lo.clone(), inputs[input].hi.clone())]);
         }
         gains.retain(|gain| gain.slices.iter().any(|(lo, hi)| !lo.is_zero() || !hi.is_zero()));
         gains.sort_by_key(|gain| (gain.input, gain.state));
@@ -261,10 +258,4 @@ impl<'a> Checker<'a> {
             .position(is)
             .or_else(|| self.fail(span, "unknown value", format!("write `{}`", words.join("` or `"))))
     }
-}
-
-/// Whether some cell is narrower than `share` of the axis' largest magnitude.
-pub(super) fn too_fine(axis: &Axis, share: f64) -> bool {
-    let magnitude = axis.range().magnitude().max(1e-20);
-    (0..axis.cells()).any(|index| 2.0 * axis.radius(index).lo < share * magnitude)
 }

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use super::dynamics::Equations;
 use super::evaluate::{Reads, Scope};
-use super::partition::too_fine;
 use super::{Checker, all};
 use crate::diagnostic::Span;
 use crate::enclose::{Exact, Precision};
@@ -13,8 +12,6 @@ use crate::syntax::ast::{EntryKind, Expr, FieldValue};
 
 const MAX_LAYERS: usize = 8;
 const MAX_WIDTH: usize = 64;
-/// The least width of a cell in float32, as a share of the axis' largest magnitude.
-const MIN_FLOAT32_WIDTH: f64 = 1e-5;
 
 fn nearest_to_zero(input: &Input) -> Exact {
     let nearest = input.values.iter().min_by_key(|&value| value.clone().max(-value));
@@ -76,7 +73,7 @@ impl<'a> Checker<'a> {
                 architecture.hidden = Some(self.hidden_layers(expr, laws)?);
             } else if self.keyword(value, span, &["float32", "float64"])? == 0 {
                 architecture.precision = Precision::Float32;
-                let narrow_cells = grid?.axes.iter().any(|axis| too_fine(axis, MIN_FLOAT32_WIDTH));
+                let narrow_cells = grid?.axes.iter().any(|axis| !axis.fits(Precision::Float32));
                 if narrow_cells
                     || !self.declared_inputs()?.iter().all(|input| input.limits(Precision::Float32).is_defined())
                 {

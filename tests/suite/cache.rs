@@ -19,7 +19,7 @@ fn a_damaged_entry_is_a_miss() {
     let damages: [fn(&mut Vec<u8>, &[u8]); 4] = [
         |bytes, _| bytes.truncate(bytes.len() / 2),
         |bytes, _| bytes.clear(),
-        |bytes, _| *bytes.last_mut().unwrap() ^= 1,
+        |bytes, _| bytes.iter_mut().rev().take(1).for_each(|byte| *byte ^= 1),
         |bytes, other| *bytes = other.to_vec(),
     ];
     for damage in damages {

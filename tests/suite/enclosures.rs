@@ -97,7 +97,7 @@ fn binary_enclosures_contain_high_precision_values() {
         let (a, b) = (interval(&mut random), interval(&mut random));
         let (x, y) = (point_in(&mut random, a), point_in(&mut random, b));
         assert!(
-            holds(a + b, &big(x).add_full_prec(&big(y))) && holds(a - b, &big(x).sub_full_prec(&big(y))),
+            holds(a + b, &big(x).add(&big(y), 2048, NEAREST)) && holds(a - b, &big(x).sub(&big(y), 2048, NEAREST)),
             "{a:?} {b:?}"
         );
         let product = big(x).mul(&big(y), BITS, NEAREST);
@@ -158,7 +158,7 @@ fn undefined_operands_stay_undefined() {
 
 #[test]
 fn exact_numbers_compare_and_round_as_reals() {
-    let decimal = |text| Exact::from_decimal(text).unwrap();
+    let decimal = |text: &str| Exact::from_decimal(text).unwrap();
     assert_eq!(&decimal("0.1") + &decimal("0.2"), decimal("3e-1"));
     let digits = "3.14159265358979323846264338327950288419716939937510582097494459230781640628620899";
     assert!(decimal(digits) < Exact::PI && Exact::PI < decimal(&format!("{digits}9")));

@@ -46,8 +46,8 @@ pub fn random_spec(random: &mut fastrand::Rng) -> String {
     let (frame, wall) = (["cell", "world"][random.usize(..2)], random.i8(-9..3));
     text + &format!(
         "dynamics {{ {equations} }}\npartition state {{ {axes} }}\npartition controller {{ offset u: 8, frame: {frame}\n{gains} }}
-         obstacle wall {{ x0 in [{wall} / 10, ({wall} + 1) / 10], x{} >= 0 }}\ngoal end {{ x0 >= 0.4 }}\narchitecture {{ hidden: [4] }}\n",
-        states - 1
+         obstacle wall {{ x0 in [{wall} / 10, ({wall} + 1) / 10], x{} >= {} }}\ngoal end {{ x0 >= 0.4 }}\narchitecture {{ hidden: [4] }}\n",
+        states - 1, if states == 1 { -1 } else { 0 }
     )
 }
 

@@ -69,7 +69,7 @@ fn regions_take_exactly_the_cells_that_they_should() {
     assert_eq!(cells("obstacle o { abs(x - 0.5) <= 0.2000001 }"), (48, 0));
     assert_eq!(cells("obstacle o { a in [-0.1, 0.1] }\ngoal g { a in [-pi / 2, pi / 4] }"), (20, 10));
     assert_eq!(cells("goal g { x > 0.8 }\ngoal h { x <= 0.15 }"), (0, 24));
-    assert_eq!(cells("obstacle o { x^2 + (a / pi)^2 <= 0.25^2 }"), (3, 0));
+    assert_eq!(cells("obstacle o { x^2 + (a - pi)^2 <= 0.3^2 }"), (6, 0));
     assert_eq!(cells("obstacle o for (l, r) in [(0.1, 0.2), (0.5, 0.5000001)] { x in [l, r] }"), (16, 0));
 }
 

@@ -54,6 +54,7 @@ impl Builder {
     fn unary(&mut self, op: Unary, x: Value) -> Value {
         use Unary::*;
         match op {
+            Fence(_) => x,
             Abs => self.op("Abs", &[x]),
             Sign => self.op("Sign", &[x]),
             Recip => self.op("Reciprocal", &[x]),

@@ -13,7 +13,7 @@ use crate::passes::reach::TooLarge;
 
 const WORDS_PER_TASK: usize = 48;
 /// Values are multiples of this, so that the faint, far effects of an edit die out.
-const QUANTUM: f32 = 1.0 / 64.0;
+const QUANTUM: f32 = 1.0 / 256.0;
 /// What the next step counts when there is no goal to end the sum of costs.
 const DISCOUNT_WITHOUT_GOAL: f32 = 0.95;
 
@@ -68,7 +68,7 @@ impl<'a> Chooser<'a> {
         spread: &mut Spread,
         mut visit: impl FnMut(usize, usize, f32),
     ) {
-        let (reach, word) = (self.arena.reach, self.arena.moves.word(word));
+        let (reach, word) = (self.arena.reach, self.arena.moves.word(word, self.arena.terrain));
         let mut at = word.at.clone();
         let (at, along) = (&mut at[..], reach.layout.word_axis);
         let (start, mut bases): (_, Coordinates) = (at[along], reach.bases(at));

@@ -44,9 +44,13 @@ impl Plan {
     /// The value of a cell from which the goal is not in sight.
     pub const HOPELESS: f32 = 1e6;
 
+    /// The plan of a cell that meets an obstacle.
+    pub const BLOCKED: Self = Self { rank: Self::UNSAFE, partition: u32::MAX, value: Self::HOPELESS };
+
     /// The plans that say no more than which cells are safe, and which are in the goal.
     pub fn unranked(layout: &Layout, terrain: &Terrain, safe: &CellSet) -> Vec<Self> {
         let mut plans = vec![Self { rank: Self::UNSAFE, partition: 0, value: Self::HOPELESS }; layout.cells()];
+        terrain.blocked.cells(layout).for_each(|cell| plans[cell] = Self::BLOCKED);
         safe.cells(layout).for_each(|cell| plans[cell].rank = Self::UNRANKED);
         terrain.goal.cells(layout).for_each(|cell| plans[cell] = Self { rank: 0, partition: 0, value: 0.0 });
         plans

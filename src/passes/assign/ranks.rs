@@ -15,6 +15,7 @@ use crate::passes::fixpoint::{Layer, Predecessors, next_layer};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Trail {
     goal: CellSet,
+    free: CellSet,
     safe: CellSet,
     /// Layer `k` holds the cells of rank `k + 1`.
     pub layers: Vec<Layer>,
@@ -36,6 +37,10 @@ pub(super) fn plan_by_rank(
         .flat_map(|(_, trail)| trail.goal.difference(&terrain.goal).occupied().collect::<Layer>())
         .collect();
     stale.add(&changed);
+    if let Some((_, trail)) = earlier.filter(|_| !chooser.arena.reach.sweeps.is_empty()) {
+        // A changed obstacle also changes which cells have a free way, and so which may enter any set.
+        stale.add(&predecessors.of(&trail.free.difference(&terrain.free).occupied().collect::<Layer>()));
+    }
     // Only a cell that a stale one may reach can make that one hopeful.
     let backward: Vec<_> = moves.hull.iter().map(|&(least, most)| (-most, -least)).collect();
     let (mut successors, mut watched) =
@@ -50,7 +55,7 @@ pub(super) fn plan_by_rank(
         stale.add(&spoiled);
         watched.add(&successors.of(&spoiled));
         let hopefuls = safe.among(stale.among(predecessors.of(&watched.among(layers.last().unwrap_or(&goal).clone()))));
-        let mut layer = next_layer(moves, &hopefuls, &won);
+        let mut layer = next_layer(moves, terrain, &hopefuls, &won);
         changed.clear();
         for (cell, partition, cost) in chooser.best_of(&layer, &won, &plans, None) {
             plans[cell] = Plan { rank, partition, value: quantised(cost) };
@@ -74,5 +79,5 @@ pub(super) fn plan_by_rank(
         monitor.advance(layer.iter().map(|(_, cells)| cells.count_ones() as usize).sum());
         layers.push(layer);
     }
-    (plans, Trail { goal: terrain.goal.clone(), safe: safe.clone(), layers }, computed)
+    (plans, Trail { goal: terrain.goal.clone(), free: terrain.free.clone(), safe: safe.clone(), layers }, computed)
 }

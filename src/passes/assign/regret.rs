@@ -126,7 +126,7 @@ impl Regrets {
         while let Some(last) = layers.last().filter(|layer| !layer.is_empty()) {
             monitor.advance(0);
             for (index, cells) in undecided.among(predecessors.of(last)) {
-                let (word, first) = (moves.word(index), layout.first_cell(index));
+                let (word, first) = (moves.word(index, terrain), layout.first_cell(index));
                 for step in word.moves {
                     for bit in bits(word.entering(step, cells, &won)) {
                         let regret =

@@ -8,6 +8,8 @@ use crate::passes::cells::CellSet;
 use crate::passes::fixpoint::Predecessors;
 
 const MAX_ROUNDS: usize = 400;
+/// No round starts after this many pairs of a cell and a partition have been weighed.
+const MAX_PAIRS: usize = 40_000_000;
 const SWEEPS_PER_ROUND: usize = 24;
 /// A value falls only by this share or more. That ends the iteration, and keeps an edit's effect local.
 const LEAST_GAIN: f32 = 1e-3;
@@ -28,11 +30,12 @@ pub(super) fn settle(chooser: &Chooser<'_>, cells: &CellSet, plans: &mut [Plan],
         cells.cells(layout).for_each(|cell| plans[cell].value = plans[cell].value.min(ceiling));
     }
     let mut predecessors = Predecessors::new(chooser.arena.moves);
-    let mut suspects = everything.clone();
+    let (mut suspects, mut pairs) = (everything.clone(), 0);
     for _ in 0..if chooser.efforts.is_some() { 0 } else { MAX_ROUNDS } {
         monitor.advance(0);
         let mut changed = CellSet::empty(layout);
         let choices = chooser.best_of(&suspects, safe, plans, None);
+        pairs += choices.len() * chooser.arena.reach.partitions;
         let mut lower = |plans: &mut [Plan], cell: usize, value: f32| {
             let gains = value < plans[cell].value * (1.0 - LEAST_GAIN);
             if gains {
@@ -62,7 +65,7 @@ pub(super) fn settle(chooser: &Chooser<'_>, cells: &CellSet, plans: &mut [Plan],
         }
         suspects = cells.among(predecessors.of(&changed.occupied().collect::<Vec<_>>()));
         suspects.sort_unstable();
-        if suspects.is_empty() {
+        if suspects.is_empty() || pairs > MAX_PAIRS {
             break;
         }
     }

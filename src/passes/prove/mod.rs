@@ -124,6 +124,10 @@ pub fn prove(
     substitutes: &Substitutes<'_>,
     monitor: &dyn Monitor,
 ) -> Proof {
+    let (prover, budgets) = (Prover::new(claim, composition, monitor), claim.budgets(open.len()));
+    if !prover.can_afford(open.len(), 1, budgets[0]) && !claim.start_is_open() {
+        return Proof::default();
+    }
     let mut workshop = Workshop::new(claim.plans, substitutes);
     let mut fewest_traps = (f64::INFINITY, workshop.clone());
     for round in 0..SIMULATED_ROUNDS {
@@ -140,7 +144,6 @@ pub fn prove(
     }
     let mut workshop = fewest_traps.1;
 
-    let (prover, budgets) = (Prover::new(claim, composition, monitor), claim.budgets(open.len()));
     let keep_better = |best: Attempt, attempt: Attempt| if attempt.merit() > best.merit() { attempt } else { best };
     let mut best = prover.attempt(open, &workshop.repairs, 0, budgets);
     let mut blocking = best.on_cycles.clone();

@@ -133,24 +133,33 @@ pub struct Reach {
     pub layout: Layout,
     /// One for each state.
     pub tables: Vec<Table>,
+    /// For a true flow, one for each state too: the cells that a step passes through, which must be free.
+    pub sweeps: Vec<Table>,
     pub partitions: usize,
 }
 
 impl Reach {
+    /// The tables of the successors, then those of the sweeps, each with its axis.
+    pub fn all_tables(&self) -> impl Iterator<Item = (usize, &Table)> + Clone {
+        self.tables.iter().enumerate().chain(self.sweeps.iter().enumerate())
+    }
+
     /// Where each table's entries for a cell begin.
     #[inline]
     pub fn bases(&self, at: &[usize]) -> Coordinates {
-        self.tables.iter().map(|table| table.indexer.base(at)).collect()
+        self.all_tables().map(|(_, table)| table.indexer.base(at)).collect()
     }
 
-    /// The successors of a cell, unless the dynamics may have no value or leave the grid.
+    /// The sides of a cell's successors and then of its sweep, unless the dynamics may have no value or leave the grid.
     pub fn next(&self, at: &[usize], partition: usize) -> Option<Vec<Side>> {
-        let side = |(table, &own): (&Table, &usize)| table.side(own, table.entry(table.indexer.base(at), partition));
-        self.tables.iter().zip(at).map(side).collect()
+        self.all_tables()
+            .map(|(axis, table)| table.side(at[axis], table.entry(table.indexer.base(at), partition)))
+            .collect()
     }
 
-    /// Calls `visit` with each cell of a box of successors.
+    /// Calls `visit` with each cell of the box that the first of `sides` make.
     pub fn for_each_cell(&self, sides: &[Side], mut visit: impl FnMut(usize)) {
+        let sides = &sides[..self.tables.len()];
         let counts: Coordinates = sides.iter().map(|side| side.count()).collect();
         crate::model::for_each_in_box(&counts, |steps| {
             let index = |axis: usize| self.tables[axis].wrap(sides[axis].first + steps[axis] as i64);
@@ -161,11 +170,11 @@ impl Reach {
     /// Whether the dynamics may have no value in a cell, under some partition.
     pub fn is_undefined(&self, at: &[usize]) -> bool {
         let undefined = |table: &Table| (0..self.partitions).any(|p| table.entry(table.indexer.base(at), p).count == 0);
-        self.tables.iter().any(undefined)
+        self.all_tables().any(|(_, table)| undefined(table))
     }
 
     pub fn has_undefined(&self) -> bool {
-        self.tables.iter().any(|table| table.entries.iter().any(|entry| entry.count == 0))
+        self.all_tables().any(|(_, table)| table.entries.iter().any(|entry| entry.count == 0))
     }
 }
 
@@ -177,5 +186,5 @@ fn choose_word_axis(plant: &Plant, tables: &[Table]) -> usize {
         let cells = plant.grid.axes[axis].cells();
         TYPICAL_RUNS * cells / cells.div_ceil(64) / if varies { TYPICAL_RUNS } else { 1 }
     };
-    (0..tables.len()).max_by_key(|&axis| cells_per_word(axis)).unwrap_or(0)
+    (0..plant.states.len()).max_by_key(|&axis| cells_per_word(axis)).unwrap_or(0)
 }

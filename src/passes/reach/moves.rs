@@ -7,9 +7,10 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Entry, Reach, Side, TooLarge};
+use super::{Entry, Reach, Side, Table, TooLarge};
 use crate::model::{Coordinates, for_each_in_box};
 use crate::passes::cells::{CellSet, Layout};
+use crate::passes::classify::Terrain;
 
 /// Moves are compared in pairs only up to this many.
 const MAX_COMPARED: usize = 256;
@@ -38,6 +39,8 @@ struct Shape {
     rows: Vec<i32>,
     /// The cells of each free axis from which the box stays inside the grid.
     inside: SmallVec<[(usize, std::ops::Range<i32>); 2]>,
+    /// The box that a true flow passes through on the way.
+    sweep: Option<Box<Shape>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -89,20 +92,40 @@ impl Part {
     fn add_list(&mut self, reach: &Reach, fixed: &[bool], varies: bool, at: &mut [usize]) {
         let (along, start) = (reach.layout.word_axis, at[reach.layout.word_axis]);
         let length = if varies { (reach.layout.row_length - start).min(64) } else { 1 };
-        let mut bases = Vec::with_capacity(length * at.len());
+        let tables: Vec<_> = reach.all_tables().collect();
+        let mut bases = Vec::with_capacity(length * tables.len());
         for bit in 0..length {
             at[along] = start + bit;
-            bases.extend(reach.tables.iter().map(|table| table.indexer.base(at)));
+            bases.extend(tables.iter().map(|(_, table)| table.indexer.base(at)));
         }
         let mut moves = Vec::new();
         let mut outline = Outline::new();
         for partition in 0..reach.partitions {
-            let entry = |bit: usize, axis: usize| reach.tables[axis].entry(bases[bit * fixed.len() + axis], partition);
+            let entry = |bit: usize, table: usize| tables[table].1.entry(bases[bit * tables.len() + table], partition);
             // A bit for each cell that starts a run.
-            let mut starts = if reach.tables[along].is_limited() { u64::MAX >> (64 - length) } else { 1 };
-            for axis in 0..fixed.len() {
-                let reach_of = |bit| (entry(bit, axis).first, entry(bit, axis).count);
-                (1..length).for_each(|bit| starts |= u64::from(reach_of(bit) != reach_of(bit - 1)) << bit);
+            let mut starts = 1;
+            for (index, (_, table)) in
+                tables.iter().enumerate().filter(|(_, (axis, table))| *axis == along && table.is_limited())
+            {
+                // A cell whose successors are held, or off the axis, is a run of its own.
+                let is_plain = |bit: usize| {
+                    let (own, entry) = (start + bit, entry(bit, index));
+                    table.side(own, entry).is_some_and(|side| {
+                        side.first == own as i64 + i64::from(entry.first) && side.count() == usize::from(entry.count)
+                    })
+                };
+                (0..length)
+                    .filter(|&bit| !is_plain(bit))
+                    .for_each(|bit| starts |= (3 << bit) & (u64::MAX >> (64 - length)));
+            }
+            for (index, (_, table)) in tables.iter().enumerate().filter(|_| length > 1) {
+                let entries = &table.entries[table.indexer.by_partition[partition] as usize..];
+                let reaches =
+                    bases[index..].iter().step_by(tables.len()).map(|&base| (entries[base].first, entries[base].count));
+                let mut previous = (0, 0);
+                starts |= reaches.enumerate().fold(0, |starts, (bit, own)| {
+                    starts | u64::from(std::mem::replace(&mut previous, own) != own) << bit
+                });
             }
             while starts != 0 {
                 let bit = starts.trailing_zeros() as usize;
@@ -110,9 +133,12 @@ impl Part {
                 at[along] = start + bit;
                 outline.clear();
                 outline.extend(
-                    (0..fixed.len()).map_while(|axis| extent(reach, axis, fixed[axis], at[axis], entry(bit, axis))),
+                    tables
+                        .iter()
+                        .enumerate()
+                        .map_while(|(index, &(axis, table))| extent(table, fixed[axis], at[axis], entry(bit, index))),
                 );
-                if outline.len() == fixed.len() {
+                if outline.len() == tables.len() {
                     let mask = (starts & starts.wrapping_neg()).wrapping_sub(1 << bit);
                     moves.push(Move {
                         mask,
@@ -163,7 +189,7 @@ impl Part {
 
 /// On a `fixed` axis the list is for one cell, so limits, walls and wrapping are applied here.
 #[inline]
-fn extent(reach: &Reach, axis: usize, fixed: bool, own: usize, entry: Entry) -> Option<Extent> {
+fn extent(table: &Table, fixed: bool, own: usize, entry: Entry) -> Option<Extent> {
     if !fixed {
         return (entry.count > 0).then_some(Extent {
             first: entry.first.into(),
@@ -171,7 +197,6 @@ fn extent(reach: &Reach, axis: usize, fixed: bool, own: usize, entry: Entry) -> 
             before_wrap: entry.count,
         });
     }
-    let table = &reach.tables[axis];
     let side @ Side { first, .. } = table.side(own, entry)?;
     let before_wrap = side.count().min(table.cells - table.wrap(first)) as u16;
     // Past a wrap the offset to the row differs, so the wrap's place is part of the shape.
@@ -182,8 +207,9 @@ impl Moves {
     pub fn new(reach: &Reach) -> Result<Self, TooLarge> {
         let (layout, tables) = (&reach.layout, &reach.tables);
         let (axes, along) = (tables.len(), layout.word_axis);
-        let matters =
-            |axis: usize| tables[axis].is_limited() || tables.iter().any(|table| table.indexer.depends_on(axis));
+        let matters = |axis: usize| {
+            tables[axis].is_limited() || reach.all_tables().any(|(_, table)| table.indexer.depends_on(axis))
+        };
         let fixed: Vec<_> = (0..axes)
             .map(|axis| if axis == along { tables[axis].is_limited() } else { matters(axis) || tables[axis].periodic })
             .collect();
@@ -224,7 +250,12 @@ impl Moves {
         Ok(Self {
             shapes: whole.outlines.iter().map(|outline| Shape::new(layout, &fixed, outline)).collect(),
             hull: (0..axes)
-                .map(|axis| hull(&whole.outlines, axis, tables[axis].periodic.then_some(layout.sizes[axis] as i32)))
+                .map(|axis| {
+                    hull(
+                        whole.outlines.iter().flat_map(|outline| outline[axis..].iter().step_by(axes)),
+                        tables[axis].periodic.then_some(layout.sizes[axis] as i32),
+                    )
+                })
                 .collect(),
             periodic: tables.iter().map(|table| table.periodic).collect(),
             lists: whole.lists,
@@ -234,23 +265,32 @@ impl Moves {
     }
 
     #[inline]
-    pub fn word(&self, index: usize) -> Word<'_> {
+    pub fn word<'m>(&'m self, index: usize, terrain: &'m Terrain) -> Word<'m> {
         let (row, part) = (index / self.layout.row_words, index % self.layout.row_words);
         let mut at = self.layout.in_row(row, part);
         let list: usize = at.iter().zip(&self.list_strides).map(|(index, stride)| index * stride).sum();
         at[self.layout.word_axis] = 64 * part;
-        Word { all: self, moves: &self.lists[list], at, row_start: index - part, position: 64 * part as i64 }
+        Word {
+            all: self,
+            free: &terrain.free,
+            moves: &self.lists[list],
+            at,
+            row_start: index - part,
+            position: 64 * part as i64,
+        }
     }
 }
 
-fn hull(outlines: &[Outline], axis: usize, period: Option<i32>) -> (i32, i32) {
+fn hull<'e>(extents: impl Iterator<Item = &'e Extent>, period: Option<i32>) -> (i32, i32) {
     let nearest = |first: i32| period.map_or(first, |cells| (first + cells / 2).rem_euclid(cells) - cells / 2);
-    let ends = outlines.iter().map(|outline| (nearest(outline[axis].first), i32::from(outline[axis].count) - 1));
+    let ends = extents.map(|extent| (nearest(extent.first), i32::from(extent.count) - 1));
     ends.map(|(first, more)| (first, first + more)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or((0, 0))
 }
 
 impl Shape {
     fn new(layout: &Layout, fixed: &[bool], outline: &[Extent]) -> Self {
+        let (outline, swept) = outline.split_at(fixed.len());
+        let sweep = (!swept.is_empty()).then(|| Box::new(Self::new(layout, fixed, swept)));
         let across = || (0..outline.len()).filter(|&axis| axis != layout.word_axis);
         let counts: Coordinates = across().map(|axis| usize::from(outline[axis].count)).collect();
         let mut rows = Vec::new();
@@ -265,6 +305,7 @@ impl Shape {
         let inside = |axis: usize| (axis, -outline[axis].first..layout.sizes[axis] as i32 - outline[axis].last());
         let stays = |axis: usize| outline[axis].first == 0 && outline[axis].count == 1;
         Self {
+            sweep,
             along: outline[layout.word_axis],
             rows,
             inside: across().filter(|&axis| !fixed[axis] && !stays(axis)).map(inside).collect(),
@@ -275,6 +316,7 @@ impl Shape {
 /// Up to 64 cells of one row, and their moves.
 pub struct Word<'m> {
     all: &'m Moves,
+    free: &'m CellSet,
     pub moves: &'m [Move],
     /// The first cell.
     pub at: Coordinates,
@@ -283,10 +325,17 @@ pub struct Word<'m> {
 }
 
 impl Word<'_> {
-    /// Those of `cells` whose successors under `step` all lie in `target`.
+    /// Those of `cells` whose successors under `step` all lie in `target`, and whose way there is free.
     #[inline(always)]
     pub fn entering(&self, step: &Move, cells: u64, target: &CellSet) -> u64 {
-        let (mut cells, shape, layout) = (cells & step.mask, &self.all.shapes[step.shape as usize], &self.all.layout);
+        let shape = &self.all.shapes[step.shape as usize];
+        let cells = self.fitting(shape, cells & step.mask, target);
+        shape.sweep.as_ref().map_or(cells, |sweep| self.fitting(sweep, cells, self.free))
+    }
+
+    #[inline(always)]
+    fn fitting(&self, shape: &Shape, mut cells: u64, target: &CellSet) -> u64 {
+        let layout = &self.all.layout;
         if cells == 0 || !shape.inside.iter().all(|(axis, range)| range.contains(&(self.at[*axis] as i32))) {
             return 0;
         }

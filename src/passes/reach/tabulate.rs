@@ -179,8 +179,9 @@ fn closed_loop_with(plant: &Plant, fixed: impl Fn(usize) -> Option<Exact>) -> (G
 
 pub fn reach(plant: &Plant, monitor: &dyn Monitor) -> Result<Reach, TooLarge> {
     let (graph, motions) = closed_loop_with(plant, |_| None);
-    let dependence =
-        |(state, motion): (usize, &Motion)| Dependence::of(plant, state, &graph.vars(&[motion.step, motion.landing]));
+    let dependence = |(state, motion): (usize, &Motion)| {
+        Dependence::of(plant, state % plant.states.len(), &graph.vars(&[motion.step, motion.landing]))
+    };
     let mut pending: Vec<_> = motions.iter().enumerate().map(dependence).enumerate().collect();
     let sizes = pending.iter().map(|(_, dependence)| Domain::new(plant, dependence).size_from(0));
     let total = sizes.fold(0, usize::saturating_add);
@@ -195,10 +196,10 @@ pub fn reach(plant: &Plant, monitor: &dyn Monitor) -> Result<Reach, TooLarge> {
         for (state, (entries, open_end_matters)) in
             states.iter().copied().zip(tabulate(plant, &domain, &states, monitor))
         {
-            let axis = &plant.grid.axes[state];
-            if open_end_matters && shared.cells[state] == Distinction::None && axis.cells() > 1 {
+            let (own, axis) = (state % plant.states.len(), &plant.grid.axes[state % plant.states.len()]);
+            if open_end_matters && shared.cells[own] == Distinction::None && axis.cells() > 1 {
                 let mut finer = shared.clone();
-                finer.cells[state] = Distinction::Last;
+                finer.cells[own] = Distinction::Last;
                 pending.push((state, finer));
                 continue;
             }
@@ -208,9 +209,9 @@ pub fn reach(plant: &Plant, monitor: &dyn Monitor) -> Result<Reach, TooLarge> {
         }
     }
     tables.sort_by_key(|(state, _)| *state);
-    let tables: Vec<_> = tables.into_iter().map(|(_, table)| table).collect();
+    let mut tables: Vec<_> = tables.into_iter().map(|(_, table)| table).collect();
     let layout = Layout::new(&plant.grid.sizes(), choose_word_axis(plant, &tables));
-    Ok(Reach { layout, tables, partitions: plant.laws.partitions() })
+    Ok(Reach { layout, sweeps: tables.split_off(plant.states.len()), tables, partitions: plant.laws.partitions() })
 }
 
 /// The entries of each of `states`, and whether one of them would be wrong for a closed last cell.
@@ -269,8 +270,10 @@ impl<'k> Kernel<'k> {
             };
             (position, chosen.iter().map(value).collect())
         };
-        let own =
-            |&state: &usize| (state, domain.position(Digit::Cell(state)), Tape::new(&graph, &[motions[state].landing]));
+        let own = |&motion: &usize| {
+            let state = motion % plant.states.len();
+            (state, domain.position(Digit::Cell(state)), Tape::new(&graph, &[motions[motion].landing]))
+        };
         Self {
             plant,
             domain,

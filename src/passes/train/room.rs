@@ -183,12 +183,12 @@ impl Widener {
 
     /// Grows `sides` by the successors under every partition of `room`.
     fn cover(&self, room: &Room, at: &[usize], bases: &[usize], sides: &mut [Side]) -> bool {
-        let (tables, mut inside) = (&self.degrees[room.degree].reach.tables, true);
+        let (reach, mut inside) = (&self.degrees[room.degree].reach, true);
         let first: usize = room.first.iter().zip(&self.strides).map(|(slice, stride)| slice * stride).sum();
         for_each_in_box(&room.counts, |steps| {
             let partition = first + steps.iter().zip(&self.strides).map(|(step, stride)| step * stride).sum::<usize>();
-            for (axis, (table, side)) in tables.iter().zip(&mut *sides).enumerate() {
-                match table.side(at[axis], table.entry(bases[axis], partition)) {
+            for ((axis, table), (side, &base)) in reach.all_tables().zip(sides.iter_mut().zip(bases)) {
+                match table.side(at[axis], table.entry(base, partition)) {
                     Some(next) => *side = Side { first: side.first.min(next.first), last: side.last.max(next.last) },
                     None => inside = false,
                 }
@@ -197,13 +197,13 @@ impl Widener {
         inside
     }
 
-    /// Whether a box of successors lies in the halo of the cell at `at`, with every rank below `bound`.
-    fn all_below(window: &Window, at: &[usize], sides: &[Side], bound: u32) -> bool {
-        fn scan(window: &Window, sides: &[&[u32]], sum: usize, bound: u32) -> bool {
+    /// Whether a box of successors lies in the halo of the cell at `at`, and every plan in it is `allowed`.
+    fn all_allowed(window: &Window, at: &[usize], sides: &[Side], allowed: impl Fn(Plan) -> bool + Copy) -> bool {
+        fn scan(window: &Window, sides: &[&[u32]], sum: usize, allowed: impl Fn(Plan) -> bool + Copy) -> bool {
             match sides {
                 [] => true,
-                [last] => last.iter().all(|&offset| window.at(sum + offset as usize).rank < bound),
-                [first, rest @ ..] => first.iter().all(|&offset| scan(window, rest, sum + offset as usize, bound)),
+                [last] => last.iter().all(|&offset| allowed(window.at(sum + offset as usize))),
+                [first, rest @ ..] => first.iter().all(|&offset| scan(window, rest, sum + offset as usize, allowed)),
             }
         }
         let offsets = |(axis, side): (usize, &Side)| {
@@ -217,20 +217,24 @@ impl Widener {
                 .enumerate()
                 .map(offsets)
                 .collect::<Option<SmallVec<[_; 8]>>>()
-                .is_some_and(|sides| scan(window, &sides, 0, bound))
+                .is_some_and(|sides| scan(window, &sides, 0, allowed))
     }
 
     /// The room of the cell at `at`. A ranked cell keeps its rank in it, and any other stays safe.
     pub fn widen(&self, window: &Window, at: &[usize], plan: Plan) -> Room {
         let bound = if plan.rank == Plan::UNRANKED { Plan::UNSAFE } else { plan.rank };
         let mut room = self.narrow(plan.partition as usize);
-        let mut known: Sides = smallvec::smallvec![Side { first: i64::MAX, last: i64::MIN }; at.len()];
+        let mut known: Sides =
+            smallvec::smallvec![Side { first: i64::MAX, last: i64::MIN }; self.degrees[0].reach.all_tables().count()];
         let mut bases = self.degrees[0].reach.bases(at);
         self.cover(&room, at, &bases, &mut known);
         let mut admits = |extra: &Room, bases: &[usize]| {
             let mut sides = known.clone();
-            let fits = self.cover(extra, at, bases, &mut sides)
-                && (sides == known || Self::all_below(window, at, &sides, bound));
+            let inside = self.cover(extra, at, bases, &mut sides);
+            let ((next, swept), (known_next, known_swept)) = (sides.split_at(at.len()), known.split_at(at.len()));
+            let fits = inside
+                && (next == known_next || Self::all_allowed(window, at, next, |plan| plan.rank < bound))
+                && (swept == known_swept || Self::all_allowed(window, at, swept, |plan| plan != Plan::BLOCKED));
             if fits {
                 known = sides;
             }

@@ -1,0 +1,132 @@
+//! `sensor` errors. The passes work on readings, so the plant and the regions are restated in those.
+//!
+//! The true state is a reading plus an error, and the next reading is the next true state plus another.
+
+use std::sync::Arc;
+
+use super::declarations::Round;
+use super::evaluate::Reads;
+use super::{Checker, all};
+use crate::diagnostic::Span;
+use crate::enclose::{Binary, Exact, Unary};
+use crate::model::{Disturbance, Function, Graph, Id, Plant, Rates, Region, Spec, State, Var};
+use crate::syntax::ast::Item;
+
+pub(super) struct Sensor {
+    state: usize,
+    error: Exact,
+    span: Span,
+}
+
+impl Checker<'_> {
+    pub(super) fn sensors(&mut self) -> Option<Vec<Sensor>> {
+        let items = self
+            .items
+            .iter()
+            .filter_map(|item| if let Item::Sensor { state, error } = item { Some((state, error)) } else { None });
+        self.check_distinct(items.clone().map(|(state, _)| state));
+        let sensors = items.map(|(name, size)| {
+            let (state, error) = (self.state_index(name), self.evaluate_number(size, Reads::Constants));
+            let (error, State { lo, hi, .. }) =
+                (self.exact(error?, Round::Up, size.span)?, self.states[state?].state.clone()?);
+            if error < Exact::ZERO || error.scaled(2, 1) >= &hi - &lo {
+                return self.fail(
+                    size.span,
+                    "this error is negative, or half of the range or more",
+                    "give the largest error, as in `sensor x +- 0.01`",
+                );
+            }
+            Some(Sensor { state: state?, error, span: name.span })
+        });
+        let mut sensors = all(sensors)?;
+        sensors.retain(|sensor| !sensor.error.is_zero());
+        sensors.sort_by_key(|sensor| sensor.state);
+        Some(sensors)
+    }
+}
+
+/// `function` of the true state, as one of the reading. `error` makes each sensor's error.
+fn of_reading(
+    function: &Function,
+    states: &[State],
+    sensors: &[Sensor],
+    graph: &mut Graph,
+    error: impl Fn(&mut Graph, usize) -> Id,
+) -> Vec<Id> {
+    let mut point: Vec<_> = (0..states.len()).map(|state| graph.var(Var::State(state))).collect();
+    for (index, sensor) in sensors.iter().enumerate() {
+        let error = error(graph, index);
+        point[sensor.state] = graph.add(point[sensor.state], error);
+    }
+    Rates::new(function, states).at(graph, &point)
+}
+
+fn plant_in_readings(plant: &Plant, sensors: &[Sensor]) -> Plant {
+    let mut restated = plant.clone();
+    // Two more disturbances for each sensor: its error now, and at the next sample.
+    let first = plant.disturbances.len();
+    let errors = sensors.iter().map(|sensor| Disturbance { lo: -&sensor.error, hi: sensor.error.clone() });
+    restated.disturbances.extend(errors.flat_map(|error| [error.clone(), error]));
+    let restate = |function: &Function, is_step: bool| {
+        let graph = &mut Graph::default();
+        let mut outputs = of_reading(function, &plant.states, sensors, graph, |graph, index| {
+            graph.var(Var::Disturbance(first + 2 * index))
+        });
+        for (index, sensor) in sensors.iter().enumerate().filter(|_| is_step) {
+            let errors: Vec<_> = (0..2).map(|which| graph.var(Var::Disturbance(first + 2 * index + which))).collect();
+            outputs[sensor.state] = graph.total(errors.into_iter().chain([outputs[sensor.state]]));
+        }
+        graph.extract(&outputs)
+    };
+    // By way of steps, since a periodic state's own value need not be wrapped.
+    let plus_states = |function: &Function, sign: i64| {
+        let graph = &mut Graph::default();
+        let outputs = graph.call(function, |_, _| None).into_iter().enumerate().map(|(state, output)| {
+            let own = graph.var(Var::State(state));
+            graph.sum(Exact::ZERO, [(output, Exact::ONE), (own, sign.into())])
+        });
+        let outputs: Vec<_> = outputs.collect();
+        graph.extract(&outputs)
+    };
+    restated.next = plus_states(&restate(&plus_states(&plant.next, -1), true), 1);
+    // Obstacles grow by the error, so the sweep of the reading is enough.
+    if let Some(flow) = &mut restated.flow {
+        (flow.slack, flow.swept, flow.rough) = (
+            restate(&flow.slack, false),
+            restate(&flow.swept, false),
+            flow.rough.as_ref().map(|rough| restate(rough, true)),
+        );
+    }
+    restated
+}
+
+/// Restates `spec` in readings. Those that fit a state outside the range become an obstacle.
+pub(super) fn in_readings(mut spec: Spec, sensors: &[Sensor]) -> Spec {
+    if sensors.is_empty() {
+        return spec;
+    }
+    let states = &spec.plant.states;
+    for region in spec.obstacles.iter_mut().chain(&mut spec.goals).chain(&mut spec.starts) {
+        let graph = &mut Graph::default();
+        let condition = of_reading(&region.condition, states, sensors, graph, |graph, index| {
+            let ends = [graph.number(-&sensors[index].error), graph.number(sensors[index].error.clone())];
+            let any = graph.binary(Binary::Hull, ends[0], ends[1]);
+            graph.unary(Unary::Fence(index as u32), any)
+        });
+        region.condition = Arc::new(graph.extract(&condition));
+    }
+    for Sensor { state, error, span } in sensors.iter().filter(|sensor| !states[sensor.state].periodic) {
+        let (graph, State { name, lo, hi, .. }) = (&mut Graph::default(), &states[*state]);
+        let (reading, least, most) =
+            (graph.var(Var::State(*state)), graph.number(lo + error), graph.number(hi - error));
+        let ends = [graph.below(reading, least), graph.below(most, reading)];
+        let condition = graph.binary(Binary::Or, ends[0], ends[1]);
+        spec.obstacles.push(Region {
+            name: format!("the ends of {name}, within its sensor's error"),
+            span: *span,
+            condition: Arc::new(graph.extract(&[condition])),
+        });
+    }
+    spec.plant = Arc::new(plant_in_readings(&spec.plant, sensors));
+    spec
+}
