@@ -366,8 +366,8 @@ impl Builder<'_> {
             self.graph.sub(value, calm)
         });
         let gusts: Vec<_> = gusts.collect();
-        let push = |builder: &mut Self, row: usize, during: &[Id], skipped: Option<usize>| {
-            let pairs = slopes.iter().zip(during.iter().chain(&gusts)).enumerate();
+        let push = |builder: &mut Self, row: usize, during: &[Id], gusts: &[Id], skipped: Option<usize>| {
+            let pairs = slopes.iter().zip(during.iter().chain(gusts)).enumerate();
             let pairs: Vec<_> = pairs
                 .filter(|(index, (column, _))| Some(*index) != skipped && !builder.graph.is_zero(column[row]))
                 .collect();
@@ -381,11 +381,14 @@ impl Builder<'_> {
             self.fenced(change.to_vec()).into_iter().map(|change| self.graph.scale(change, -1)).collect();
         let apart = self.sums(change, &other);
         let mut during = self.sums(error, &apart);
+        let mut rates = Vec::new();
         for _ in 0..ERROR_ROUNDS {
-            let rates: Vec<_> = (0..states).map(|row| push(self, row, &during, None)).collect();
-            let growth: Vec<_> = rates.into_iter().map(|rate| self.during_step(rate)).collect();
+            rates = (0..states).map(|row| push(self, row, &during, &gusts, None)).collect();
+            let growth: Vec<_> = rates.iter().map(|&rate| self.during_step(rate)).collect();
             during = self.sums(error, &growth);
         }
+        // At time t the distance lies in error + t * rates, so its growth counts for half of the substep.
+        let (rates, half_step) = (self.fenced(rates), self.graph.scale(self.step, Exact::ONE.scaled(1, 2)));
         let carry = |row: usize| {
             // For z up to 1.5, exp(z) lies between 1 + z and 1 + z + z². This keeps a decay a decay.
             let (z, one) = (self.graph.mul(self.step, slopes[row][row]), self.graph.number(1));
@@ -396,8 +399,12 @@ impl Builder<'_> {
             );
             let (quadratic, guard) = (self.graph.add(linear, square), self.graph.binary(Binary::Inside, z, allowed));
             let factor = self.hull(linear, quadratic);
-            let (weight, pushed) = (self.hull(one, factor), push(self, row, &during, Some(row)));
-            let (weighted, kept) = (self.graph.mul(weight, pushed), self.graph.mul(factor, error[row]));
+            let (steady, growing) =
+                (push(self, row, error, &gusts, Some(row)), push(self, row, &rates, &[], Some(row)));
+            let (weight, growing) = (self.hull(one, factor), self.graph.mul(half_step, growing));
+            let weighted = vec![self.graph.mul(weight, steady), self.graph.mul(weight, growing)];
+            let weighted = self.fenced(weighted);
+            let (weighted, kept) = (self.graph.total(weighted), self.graph.mul(factor, error[row]));
             let parts = vec![kept, self.graph.mul(self.step, weighted), guard];
             let parts = self.fenced(parts);
             self.graph.total(parts)

@@ -27,6 +27,21 @@ enum Step {
     Select(usize, usize, usize),
 }
 
+impl Step {
+    fn cost(&self) -> usize {
+        match self {
+            Self::Sum(_, terms) => terms.len(),
+            Self::Unary(Unary::Sin | Unary::Cos, _) => 5,
+            Self::Unary(op, _) if op.is_test() => 1,
+            Self::Unary(Unary::Abs | Unary::Sign | Unary::Recip | Unary::Sqrt | Unary::Power(_) | Unary::Steady, _) => {
+                2
+            }
+            Self::Unary(..) | Self::Binary(Binary::Atan2 | Binary::Pow, ..) => 80,
+            _ => 1,
+        }
+    }
+}
+
 /// The variables take the first registers. No step writes a register that it reads.
 #[derive(Clone, Debug)]
 pub struct Tape {
@@ -34,6 +49,7 @@ pub struct Tape {
     steps: Vec<(usize, Step)>,
     outputs: Vec<usize>,
     registers: usize,
+    cost: usize,
 }
 
 impl Tape {
@@ -80,7 +96,13 @@ impl Tape {
                 }
             }
         }
-        Self { outputs: outputs.iter().map(|id| home[&bare[id]]).collect(), vars, steps, registers }
+        Self {
+            outputs: outputs.iter().map(|id| home[&bare[id]]).collect(),
+            vars,
+            cost: steps.iter().map(|(_, step)| step.cost()).sum(),
+            steps,
+            registers,
+        }
     }
 
     /// The variables that it reads, in the order of a batch's slots.
@@ -95,17 +117,7 @@ impl Tape {
 
     /// A rough measure of the work for one lane, in additions.
     pub fn cost(&self) -> usize {
-        let of = |step: &Step| match step {
-            Step::Sum(_, terms) => terms.len(),
-            Step::Unary(Unary::Sin | Unary::Cos, _) => 5,
-            Step::Unary(op, _) if op.is_test() => 1,
-            Step::Unary(Unary::Abs | Unary::Sign | Unary::Recip | Unary::Sqrt | Unary::Power(_) | Unary::Steady, _) => {
-                2
-            }
-            Step::Unary(..) | Step::Binary(Binary::Atan2 | Binary::Pow, ..) => 80,
-            _ => 1,
-        };
-        self.steps.iter().map(|(_, step)| of(step)).sum()
+        self.cost
     }
 
     pub fn batch(&self) -> Batch<'_> {

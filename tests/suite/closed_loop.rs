@@ -67,6 +67,10 @@ pub fn drive(x: &[f64], u: &[f64]) -> Vec<f64> {
 }
 
 pub fn simulate_robot(build: &Build) -> Outcome {
+    simulate_noisy_robot(build, &[])
+}
+
+pub fn simulate_noisy_robot(build: &Build, noise: &[f64]) -> Outcome {
     assert_eq!(build.summary.verdict, Verdict::Proven, "{}", build.diagnostics.render(false));
     let model = Model {
         ranges: vec![(0.0, 10.0), (0.0, 10.0), (0.0, TAU)],
@@ -76,7 +80,7 @@ pub fn simulate_robot(build: &Build) -> Outcome {
         },
         arrived: &|x| x[0] >= 8.0 && x[1] >= 8.0,
     };
-    simulate(build, &model, &[], 4000)
+    simulate(build, &model, noise, 4000)
 }
 
 #[test]

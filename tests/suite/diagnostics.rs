@@ -50,6 +50,8 @@ fn names_and_types() {
                 ("", "const a = b + 1\nconst b = a"),
                 ("", "const length = 2\nfn unused(a) = a * lenght"),
                 ("", "architecture { hiden: [4] }"),
+                ("", "use std::vehicles::bike"),
+                ("", "use std::cars::bicycle"),
                 ("", "use \"nowhere/walls.rav\""),
             ]
         )

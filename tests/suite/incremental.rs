@@ -99,6 +99,18 @@ fn random_edits_give_the_bytes_of_a_clean_build() {
 }
 
 #[test]
+fn edits_around_a_true_flow_give_the_bytes_of_a_clean_build() {
+    let plane = "state x in [0, 8]\nstate y in [0, 4]\ninput u in [-1, 1]\ninput v in [-1, 1]
+        dynamics every 0.5 { der (x, y) = (u + 0.05 * y, v) }\npartition state { x: 80, y: 40 }\ngoal dock { x >= 7 }\n";
+    let (mut resident, mut random) = (compiler(2), fastrand::Rng::with_seed(18));
+    for _ in 0..12 {
+        let (x, y) = (random.u8(5..70), random.u8(..30));
+        let text = format!("{plane}obstacle o {{ x in [{x} / 10, {x}.1 / 10], y in [{y} / 10, {y} / 10 + 1] }}");
+        assert!(rebuild(&mut resident, &text, Pass::Prove).files() == build(&text).files(), "{text}");
+    }
+}
+
+#[test]
 fn a_cancelled_build_leaves_the_compiler_usable() {
     struct CancelAt(std::sync::atomic::AtomicIsize, std::sync::OnceLock<rav::Canceller>);
     impl rav::Progress for CancelAt {

@@ -12,4 +12,5 @@ mod incremental;
 mod ir;
 mod language;
 mod learning;
+mod plants;
 mod projection;

@@ -12,8 +12,9 @@ use crate::passes::closed_loop::{self, Motion};
 
 /// The entries of one piece of parallel work.
 const CHUNK: usize = 64 * LANES;
-/// Exact arithmetic is not tried on a longer tape: it would be slow, and not stay exact.
-const MAX_EXACT_COST: usize = 1500;
+/// The exact operations that one chunk may spend. A flow's enclosures are long and seldom exact.
+const EXACT_WORK: usize = 32 * CHUNK;
+const EXACT_WORK_FOR_FLOWS: usize = CHUNK / 4;
 
 /// Which cells of an axis a table tells apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -317,7 +318,7 @@ impl<'k> Kernel<'k> {
         let mut batch = self.tape.batch();
         let mut digits = self.domain.decode(start);
         let mut lane_digits = vec![[0; LANES]; digits.len()];
-        let mut flags = 0;
+        let (mut flags, mut work) = (0, if self.plant.flow.is_some() { EXACT_WORK_FOR_FLOWS } else { EXACT_WORK });
         for offset in (0..outputs[0].len()).step_by(LANES) {
             self.domain.advance(&mut digits, &mut lane_digits);
             let lanes_of = |position: Option<usize>| position.map_or(&[0; LANES], |position| &lane_digits[position]);
@@ -330,7 +331,7 @@ impl<'k> Kernel<'k> {
                 }
             }
             batch.run();
-            for (output, (entries, (state, position, _))) in outputs.iter_mut().zip(&self.states).enumerate() {
+            for (output, (entries, (state, position, tape))) in outputs.iter_mut().zip(&self.states).enumerate() {
                 // On an uneven axis, a state's own digit is its cell. On an even one the cell plays no part.
                 let axis = &self.plant.grid.axes[*state];
                 let mut covers = closed_loop::covers(
@@ -342,6 +343,10 @@ impl<'k> Kernel<'k> {
                 let lanes = LANES.min(entries.len() - offset);
                 if (0..LANES).fold(false, |any, lane| any | covers.grazes(lane)) {
                     for lane in 0..lanes {
+                        let Some(left) = work.checked_sub(tape.cost()).filter(|_| covers.grazes(lane)) else {
+                            continue;
+                        };
+                        work = left;
                         flags |= u64::from(self.settle(output, start + offset + lane, &mut covers, lane)) << output;
                     }
                 }
@@ -356,9 +361,7 @@ impl<'k> Kernel<'k> {
     #[cold]
     fn settle(&self, output: usize, index: usize, covers: &mut Covers, lane: usize) -> bool {
         let (state, own_position, tape) = &self.states[output];
-        let Some(loose @ [mut first, mut last]) =
-            covers.get(lane).filter(|_| covers.grazes(lane) && tape.cost() <= MAX_EXACT_COST)
-        else {
+        let Some(loose @ [mut first, mut last]) = covers.get(lane) else {
             return false;
         };
         let (axis, digits) = (&self.plant.grid.axes[*state], self.domain.decode(index));
