@@ -13,9 +13,10 @@ use measure::{Measured, build, example, measure};
 enum Section {
     Examples,
     Scaling,
+    Peers,
+    // A child starts with this process's peak memory, so the sections that raise it come last.
     Edits,
     Library,
-    Peers,
 }
 
 #[derive(Parser)]

@@ -72,7 +72,7 @@ impl Search<'_> {
                 .filter(|_| survey.certified > LEAST_GAIN)
                 .filter_map(|finer| self.survey(spec, finer, budget));
             let gains = |next: &(Survey, Trial)| {
-                next.0.certifies_start > survey.certifies_start
+                (next.0.certifies_start && !survey.certifies_start)
                     || (next.0 > survey && next.0.certified > survey.certified + LEAST_GAIN)
             };
             let next = doubled.reduce(|a, b| if b.0 > a.0 { b } else { a }).filter(gains).or_else(|| {

@@ -9,10 +9,9 @@ use serde::de::DeserializeOwned;
 
 use super::Cache;
 use super::shelf::Shelf;
-use super::training::Taught;
+use super::training::{Draft, Taught};
 use crate::digest::Digest;
 use crate::passes::assign::Assignment;
-use crate::passes::cells::CellSet;
 use crate::passes::project::LocalNetwork;
 use crate::passes::train::TileLessons;
 use crate::passes::{Monitor, Pass};
@@ -65,8 +64,8 @@ pub(super) struct Session {
     pub tallies: Mutex<[Tally; Pass::ALL.len()]>,
     last_assignment: Mutex<Option<(Digest, Arc<Assignment>)>>,
     pub taught: Mutex<Option<Arc<Taught>>>,
-    /// While tiles are brought up to date: the last lessons, and the cells where they no longer hold.
-    pub draft: Mutex<Option<Arc<(Arc<Taught>, CellSet)>>>,
+    /// Present while tiles are brought up to date.
+    pub draft: Mutex<Option<Arc<Draft>>>,
     pub lessons: Mutex<Shelf<TileLessons>>,
     pub networks: Mutex<Shelf<LocalNetwork>>,
 }

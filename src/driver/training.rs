@@ -9,6 +9,7 @@ use super::queries::{self, Failure, Keyed, Outcome, Problem};
 use super::session::lock;
 use crate::digest::Digest;
 use crate::passes::assign::{self, Assignment, Chooser, Freedom, Plan};
+use crate::passes::cells::CellSet;
 use crate::passes::compose::{self, Composition, Curriculum};
 use crate::passes::project::{LocalNetwork, Projector, Rounding};
 use crate::passes::prove::{self, Claim, Proof};
@@ -65,7 +66,7 @@ fn tile_lessons(db: &dyn Db, problem: Problem, tile: usize) -> Outcome<Keyed<Til
         let window =
             || looks_around.then(|| tiling.window(tile, around.iter().map(|(other, plans)| (*other, &plans[..]))));
         let draft = lock(&db.session().draft).clone();
-        let earlier = draft.as_ref().map(|draft| (&*draft.0.tiles[tile], &draft.1));
+        let earlier = draft.as_ref().map(|draft| (&*draft.earlier.tiles[tile], &draft.affected));
         let (lessons, computed) = teacher.lessons(tiling, tile, own, window, earlier);
         let lessons = Arc::new(lessons);
         db.session().count(Pass::Compose, computed);
@@ -82,6 +83,12 @@ pub(super) struct Taught {
     tiles: Vec<Arc<TileLessons>>,
 }
 
+/// The last lessons, and the cells where they may no longer hold.
+pub(super) struct Draft {
+    earlier: Arc<Taught>,
+    affected: CellSet,
+}
+
 /// Brings every tile up to date on all threads. It is no query, since a query stays on one.
 pub(super) fn prepare_lessons(db: &Database, problem: Problem) -> Outcome<()> {
     // These use the thread pool themselves, so they must be ready before a tile asks for them.
@@ -90,7 +97,7 @@ pub(super) fn prepare_lessons(db: &Database, problem: Problem) -> Outcome<()> {
         (teacher(db, problem).as_ref()?.key, queries::assignment(db, problem).as_ref()?.value.clone());
     let earlier = lock(&session.taught).clone().filter(|earlier| earlier.teacher == teacher);
     *lock(&session.draft) =
-        earlier.map(|earlier| Arc::new((earlier.clone(), tiling.affected(&earlier.assignment, &assignment))));
+        earlier.map(|earlier| Arc::new(Draft { affected: tiling.affected(&earlier.assignment, &assignment), earlier }));
     session.expect(tiling.tiles());
     (0..tiling.tiles()).into_par_iter().for_each_with(db.clone(), |db, tile| _ = tile_plans(db, problem, tile));
     let lessons_of = |db: &mut Database, tile: usize| {
@@ -194,7 +201,7 @@ pub(super) fn projected(db: &dyn Db, problem: Problem) -> Outcome<Keyed<Vec<Arc<
         session.advance(lessons.len());
         school.projector().project(lessons, residuals).into_iter().map(|network| network.map(Arc::new))
     };
-    let batches = missing.par_chunks(Trainer::BATCH).zip(trained.fresh.par_chunks(Trainer::BATCH));
+    let batches = missing.par_chunks(Trainer::BATCH).zip(trained.fresh.par_chunks(Trainer::BATCH)).with_max_len(4);
     let fresh: Vec<_> = batches.flat_map_iter(project).collect();
     let fresh = fresh.into_iter().collect::<Result<Vec<_>, _>>().map_err(Failure::TooNarrow)?;
     session.count(Pass::Project, cells);

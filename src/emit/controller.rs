@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::enclose::{Interval, Precision};
-use crate::model::{Function, Plant, Tape, forward};
+use crate::model::{Function, Plant, State, Tape, forward};
 use crate::passes::cells::Layout;
 use crate::passes::compose::Composition;
 use crate::passes::project::Rounding;
@@ -15,6 +15,8 @@ pub(super) struct Lookup {
     pub starts: Vec<f64>,
     /// The greatest float on the axis.
     pub end: f64,
+    /// The floats that are brought onto the axis, by whole periods and then to its nearer end.
+    pub accepted: Interval,
     /// Zero unless the state is periodic.
     pub period: f64,
     /// What each piece adds to the number of a cell, and to that of a piece inside the cell.
@@ -23,6 +25,12 @@ pub(super) struct Lookup {
     /// For each piece, what scales its cell to [-1, 1].
     pub centres: Vec<f64>,
     pub scales: Vec<f64>,
+}
+
+impl Lookup {
+    pub fn ends(&self) -> Interval {
+        Interval { lo: self.starts[0], hi: self.end }
+    }
 }
 
 /// A function from a state to its inputs and its [`Status`].
@@ -54,7 +62,18 @@ impl Controller {
             let (pieces, last) = (0..cuts.len() - 1, &cuts[cuts.len() - 1]);
             let (centres, scales) =
                 pieces.clone().map(|piece| Rounding::scaling(precision, axis, piece / paths.len())).unzip();
+            let State { lo, hi, overshoot, .. } = &plant.states[index];
+            let (least, most) = (
+                if cuts[0] == *lo { lo - overshoot } else { cuts[0].clone() },
+                if last == hi { hi + overshoot } else { last.clone() },
+            );
+            let largest = precision.before(f64::INFINITY);
             Lookup {
+                accepted: if axis.is_periodic() {
+                    Interval { lo: -largest, hi: largest }
+                } else {
+                    Interval { lo: precision.ceil(&least), hi: precision.floor(&most) }
+                },
                 starts: cuts[pieces.clone()].iter().map(|cut| precision.ceil(cut)).collect(),
                 end: if axis.is_periodic() { precision.before(precision.ceil(last)) } else { precision.floor(last) },
                 period: if axis.is_periodic() { precision.round(axis.span().approximate()) } else { 0.0 },
@@ -93,9 +112,13 @@ impl Controller {
             return None;
         }
         let round = |x: f64| self.precision().round(x);
-        let reduced = self.lookups.iter().zip(state).map(|(Lookup { starts, end, period, .. }, &x)| match round(x) {
-            x if *period == 0.0 || !x.is_finite() || (starts[0]..=*end).contains(&x) => x,
-            x => round(x - round(round(round(x - starts[0]) / period).floor() * period)).max(starts[0]).min(*end),
+        let reduced = self.lookups.iter().zip(state).map(|(Lookup { starts, end, accepted, period, .. }, &x)| {
+            let x = round(x);
+            if (starts[0]..=*end).contains(&x) || !accepted.contains(Interval::point(x)) {
+                return x;
+            }
+            let turns = if *period == 0.0 { 0.0 } else { round(round(x - starts[0]) / period).floor() };
+            round(x - round(turns * period)).max(starts[0]).min(*end)
         });
         let state: crate::model::Floats = reduced.collect();
         let locate = |(lookup, &x): (&Lookup, &f64)| {

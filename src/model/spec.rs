@@ -13,6 +13,8 @@ pub struct State {
     pub lo: Exact,
     pub hi: Exact,
     pub periodic: bool,
+    /// A reading this far outside the range is taken as its end. Only a saturating state with a sensor has any.
+    pub overshoot: Exact,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

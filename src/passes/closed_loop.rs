@@ -183,5 +183,8 @@ fn enclose_step(graph: &mut Graph, state: usize, step: Id, pieces: usize) -> (Id
         terms.push(graph.mul(slope, deviation));
     }
     let mean_value = graph.total(terms);
-    (step, graph.binary(Binary::Meet, natural, mean_value))
+    // For an affine step the mean-value form is exact.
+    let is_affine = graph.node(step).operands().iter().all(|&term| matches!(graph.node(term), Node::Var(_)));
+    let is_affine = is_affine && matches!(graph.node(step), Node::Sum(..));
+    (step, if is_affine { mean_value } else { graph.binary(Binary::Meet, natural, mean_value) })
 }

@@ -68,7 +68,7 @@ impl<'a> Checker<'a> {
             let message = format!("this range is rounded inward to [{}, {}]", lo.approximate(), hi.approximate());
             self.report::<()>(Diagnostic::warning(range.span, message, hint));
         }
-        Some(State { name: name.text.clone(), lo, hi, periodic })
+        Some(State { name: name.text.clone(), lo, hi, periodic, overshoot: Exact::ZERO })
     }
 
     fn input(&mut self, name: &Name, domain: &'a Domain) -> Option<Input> {

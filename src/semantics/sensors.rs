@@ -15,6 +15,7 @@ use crate::syntax::ast::Item;
 pub(super) struct Sensor {
     state: usize,
     error: Exact,
+    saturating: bool,
     span: Span,
 }
 
@@ -36,7 +37,7 @@ impl Checker<'_> {
                     "give the largest error, as in `sensor x +- 0.01`",
                 );
             }
-            Some(Sensor { state: state?, error, span: name.span })
+            Some(Sensor { state: state?, error, saturating: self.states[state?].saturating, span: name.span })
         });
         let mut sensors = all(sensors)?;
         sensors.retain(|sensor| !sensor.error.is_zero());
@@ -88,7 +89,15 @@ fn plant_in_readings(plant: &Plant, sensors: &[Sensor]) -> Plant {
         let outputs: Vec<_> = outputs.collect();
         graph.extract(&outputs)
     };
-    restated.next = plus_states(&restate(&plus_states(&plant.next, -1), true), 1);
+    let graph = &mut Graph::default();
+    let mut next = graph.call(&plus_states(&restate(&plus_states(&plant.next, -1), true), 1), |_, _| None);
+    for sensor in sensors.iter().filter(|sensor| sensor.saturating) {
+        let state = &mut restated.states[sensor.state];
+        let ends = [graph.number(state.lo.clone()), graph.number(state.hi.clone())];
+        (next[sensor.state], state.overshoot) =
+            (graph.clamp(next[sensor.state], ends[0], ends[1]), sensor.error.clone());
+    }
+    restated.next = graph.extract(&next);
     // Obstacles grow by the error, so the sweep of the reading is enough.
     if let Some(flow) = &mut restated.flow {
         (flow.slack, flow.swept, flow.rough) = (
@@ -115,7 +124,9 @@ pub(super) fn in_readings(mut spec: Spec, sensors: &[Sensor]) -> Spec {
         });
         region.condition = Arc::new(graph.extract(&condition));
     }
-    for Sensor { state, error, span } in sensors.iter().filter(|sensor| !states[sensor.state].periodic) {
+    for Sensor { state, error, span, .. } in
+        sensors.iter().filter(|sensor| !states[sensor.state].periodic && !sensor.saturating)
+    {
         let (graph, State { name, lo, hi, .. }) = (&mut Graph::default(), &states[*state]);
         let (reading, least, most) =
             (graph.var(Var::State(*state)), graph.number(lo + error), graph.number(hi - error));

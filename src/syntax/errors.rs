@@ -133,7 +133,11 @@ impl Builder<'_> {
         // What follows on a later line is usually fine: something is missing where the piece ends.
         let (stop, token) = if stop >= own.len() { (own.len(), "") } else { (stop, first_token(&own[stop..])) };
         let span = Span { start: piece.start + stop, end: piece.start + stop + token.len(), ..piece };
-        let found = if token.is_empty() { "nothing more".to_owned() } else { format!("`{}`", token.escape_debug()) };
+        let found = if token.is_empty() {
+            "nothing more".to_owned()
+        } else {
+            format!("`{}`", token.replace(char::is_control, "\u{fffd}"))
+        };
 
         let (what, mut hint) = match EXPECTED.iter().find(|(rule, ..)| wanted.contains(rule)) {
             _ if stop == 0 && rule == Rule::whole_item => ("an item", item_hint(token)),

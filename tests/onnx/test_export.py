@@ -125,3 +125,9 @@ def test_the_reference_simulator_agrees(tmp_path, spec, plant, edit):
     command = [sys.executable, "-B", REFERENCE / "oracle/check.py", plant, path, f"--max-steps={summary['max_steps']}"]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stdout + result.stderr
+
+
+def test_a_reading_just_past_a_saturating_end_is_that_end(tmp_path):
+    text = "state x in [0, 1] saturating\nsensor x +- 0.125\ninput u in [-1, 1]\ndynamics { next x = x + u }"
+    control, status = load(build(text, tmp_path)[1])(np.array([[-0.126], [-0.125], [0], [1], [1.125], [1.126]]))
+    assert status.tolist() == [0, 1, 1, 1, 1, 0] and control[1] == control[2] and control[3] == control[4]

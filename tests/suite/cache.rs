@@ -16,7 +16,8 @@ fn entries(folder: &Path) -> Vec<PathBuf> {
 fn a_damaged_entry_is_a_miss() {
     let (folder, text) = (tempfile::tempdir().unwrap(), example("robot_coarse"));
     let expected = rebuild(&mut cached(folder.path(), 0), &text, Pass::Prove).files();
-    let damages: [fn(&mut Vec<u8>, &[u8]); 4] = [
+    type Damage = fn(&mut Vec<u8>, &[u8]);
+    let damages: [Damage; 4] = [
         |bytes, _| bytes.truncate(bytes.len() / 2),
         |bytes, _| bytes.clear(),
         |bytes, _| bytes.iter_mut().rev().take(1).for_each(|byte| *byte ^= 1),

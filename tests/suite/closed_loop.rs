@@ -6,10 +6,12 @@ use rav::{Build, Status, Verdict};
 
 use crate::common::{between, build, edited, example, spec};
 
+type Path<'p> = &'p dyn Fn(&[f64], &[f64], f64) -> Vec<Vec<f64>>;
+
 pub struct Model<'m> {
     pub ranges: Vec<(f64, f64)>,
     /// The states during one step, the next sample last, for a wind in [-1, 1].
-    pub path: &'m dyn Fn(&[f64], &[f64], f64) -> Vec<Vec<f64>>,
+    pub path: Path<'m>,
     pub collides: &'m dyn Fn(&[f64]) -> bool,
     pub arrived: &'m dyn Fn(&[f64]) -> bool,
 }

@@ -82,7 +82,7 @@ fn central_steps(text: &str) -> f64 {
         let step = |_: &usize| {
             let places: Vec<_> = axes.iter().zip(&state).map(|(axis, &x)| axis.locate(x).unwrap()).collect();
             let plan = plans[reach.layout.cell(&places.iter().map(|place| place.0).collect::<Vec<_>>())];
-            let law = &laws[plan.partition as usize];
+            let Some(law) = laws.get(plan.partition as usize) else { return false };
             let turn =
                 (0..3).fold(law[0].mid(), |turn, i| turn + law[1 + i].mid() * places[i].1 * axes[i].radius(0).lo);
             let range = spec.plant.inputs[0].range();

@@ -6,6 +6,7 @@ mod closed_loop;
 mod common;
 mod determinism;
 mod diagnostics;
+mod docs;
 mod enclosures;
 mod fixpoints;
 mod incremental;

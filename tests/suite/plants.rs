@@ -149,7 +149,7 @@ fn braking_nears_its_physical_limit_and_its_choice_can_be_pasted() {
     assert!(
         chosen.summary.verdict == Verdict::Proven && (0.75..0.8334).contains(&(cells.safe as f64 / cells.total as f64))
     );
-    cart_model(|model| drop(simulate(&chosen, model, &[], 2000)));
+    cart_model(|model| _ = simulate(&chosen, model, &[], 2000));
 
     let pasted = build(&(example("braking") + &text));
     assert!(pasted.summary.chosen_partitions.is_none() && pasted.files()[0] == chosen.files()[0]);
@@ -163,8 +163,21 @@ fn worst_case_sensor_errors_keep_every_promise() {
     for goal in ["", "goal dock { position >= 3, abs(velocity) <= 1 }"] {
         let build = build(&format!("{}{sensors}{goal}", edited(&example("braking"), "[-2.3, 2.3]", "[-1, 1]")));
         assert_eq!(build.summary.verdict, Verdict::Proven);
-        cart_model(|model| drop(simulate(&build, model, &[0.01, 0.005], 2000)));
+        cart_model(|model| _ = simulate(&build, model, &[0.01, 0.005], 2000));
     }
+    let tank = build("state level in [0, 1] saturating\nsensor level +- 0.02\ninput flow in [-1, 1]\ndisturbance leak in [-0.2, 0.2]
+        dynamics every 0.2 { der level = flow + leak }\npartition state { level: 50 }\nobstacle dry { level <= 0.3 }\nstart { level >= 0.5 }");
+    assert_eq!(
+        [1.019, 1.021].map(|reading| tank.controller().unwrap().evaluate(&[reading]).unwrap().1),
+        [Status::Safe, Status::Uncertified]
+    );
+    let path = |x: &[f64], u: &[f64], wind: f64| vec![vec![(x[0] + 0.2 * (u[0] + 0.2 * wind)).min(1.0)]];
+    simulate(
+        &tank,
+        &Model { ranges: vec![(0.0, 1.0)], path: &path, collides: &|x| x[0] < 0.3, arrived: &|_| false },
+        &[0.0199],
+        500,
+    );
     let robot = build(&(example("robot") + "sensor x +- 0.002\nsensor y +- 0.002\nsensor heading +- 0.01"));
     crate::closed_loop::simulate_noisy_robot(&robot, &[0.002, 0.002, 0.01]);
 }

@@ -8,6 +8,7 @@ use builder::{Builder, Value};
 use proto::Element;
 
 use super::controller::{Controller, Lookup};
+use crate::enclose::Interval;
 use crate::passes::compose::NONE;
 use crate::passes::prove::Status;
 
@@ -47,36 +48,34 @@ impl Controller {
         onnx.reals(&[self.lookups.len()], self.lookups.iter().map(value))
     }
 
-    fn is_between(&self, onnx: &mut Builder, state: Value) -> (Value, [Value; 2]) {
-        let ends = [self.per_axis(onnx, |lookup| lookup.starts[0]), self.per_axis(onnx, |lookup| lookup.end)];
+    fn is_between(&self, onnx: &mut Builder, state: Value, range: fn(&Lookup) -> Interval) -> (Value, [Value; 2]) {
+        let ends = [self.per_axis(onnx, |lookup| range(lookup).lo), self.per_axis(onnx, |lookup| range(lookup).hi)];
         let tests = [onnx.op("GreaterOrEqual", &[state, ends[0]]), onnx.op("LessOrEqual", &[state, ends[1]])];
         (onnx.op("And", &tests), ends)
     }
 
-    /// Brings finite periodic states into their range. Those inside it stay as they are.
+    /// Brings the accepted states onto the grid. Those on it stay as they are.
     fn reduce(&self, onnx: &mut Builder, state: Value) -> Value {
-        if self.lookups.iter().all(|lookup| lookup.period == 0.0) {
+        if self.lookups.iter().all(|lookup| lookup.accepted == lookup.ends()) {
             return state;
         }
-        let (inside, [lo, hi]) = self.is_between(onnx, state);
+        let (inside, [lo, hi]) = self.is_between(onnx, state, Lookup::ends);
         let period = self.per_axis(onnx, |lookup| lookup.period);
         let shifted = onnx.op("Sub", &[state, lo]);
-        let turns = onnx.op("Div", &[shifted, period]);
+        let divisor = self.per_axis(onnx, |lookup| if lookup.period == 0.0 { 1.0 } else { lookup.period });
+        let turns = onnx.op("Div", &[shifted, divisor]);
         let turns = onnx.op("Floor", &[turns]);
         let excess = onnx.op("Mul", &[turns, period]);
         let reduced = onnx.op("Sub", &[state, excess]);
         let reduced = onnx.clamp(reduced, lo, hi);
-        // No magnitude is below zero, so this leaves out the states that do not wrap, and NaN too.
-        let reducible = self.per_axis(onnx, |lookup| if lookup.period == 0.0 { 0.0 } else { f64::INFINITY });
-        let magnitude = onnx.op("Abs", &[state]);
-        let tests = [onnx.op("Less", &[magnitude, reducible]), onnx.op("Not", &[inside])];
+        let tests = [self.is_between(onnx, state, |lookup| lookup.accepted).0, onnx.op("Not", &[inside])];
         let wraps = onnx.op("And", &tests);
         onnx.op("Where", &[wraps, reduced, state])
     }
 
     /// Whether each state is on the grid, as 0 or 1, and the state with a harmless value where it is not.
     fn confine(&self, onnx: &mut Builder, state: Value) -> (Value, Value) {
-        let (inside, [lo, _]) = self.is_between(onnx, state);
+        let (inside, [lo, _]) = self.is_between(onnx, state, Lookup::ends);
         let flags = onnx.cast(inside, Element::Int64);
         let (count, all) = (onnx.sum(flags), onnx.integers(&[], [self.lookups.len() as i64]));
         (onnx.op("Div", &[count, all]), onnx.op("Where", &[inside, state, lo]))

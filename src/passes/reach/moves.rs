@@ -330,7 +330,8 @@ impl Word<'_> {
     pub fn entering(&self, step: &Move, cells: u64, target: &CellSet) -> u64 {
         let shape = &self.all.shapes[step.shape as usize];
         let cells = self.fitting(shape, cells & step.mask, target);
-        shape.sweep.as_ref().map_or(cells, |sweep| self.fitting(sweep, cells, self.free))
+        let Some(sweep) = &shape.sweep else { return cells };
+        self.fitting(sweep, cells, self.free)
     }
 
     #[inline(always)]
