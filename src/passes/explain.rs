@@ -273,7 +273,7 @@ impl Evidence<'_> {
         let (mut seen, mut queue) = (CellSet::empty(layout), VecDeque::from([cell]));
         let coarse = self.plans.iter().all(|plan| !plan.needs_network());
         let hint = if coarse {
-            "no cell at all is safe, so the cells are probably too coarse: a step should cross about one"
+            "no cell at all is safe: the inputs are too weak, or the cells too coarse (a step should cross about one)"
         } else {
             FINER
         };

@@ -116,7 +116,7 @@ impl Checker<'_> {
                     Builtin::Clamp => "x, lo, hi",
                     Builtin::Extreme(_) | Builtin::PositionOf(_) => "a, b, ...",
                 };
-                let message = format!("`{name}` does not take {} arguments", numbers.len());
+                let message = format!("wrong number of arguments for `{name}`: {}", numbers.len());
                 return self.fail(span, message, format!("call it as `{name}({usage})`"));
             }
         };
