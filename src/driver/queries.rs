@@ -189,7 +189,7 @@ pub(super) fn survey(db: &dyn Db, problem: Problem) -> Outcome<Survey> {
         // Most trials are dropped, so their moves are not kept.
         let moves = Moves::new(reach)?;
         let safe = fixpoint::safe_fixpoint(&moves, terrain, db.session());
-        Ok(trials::survey(&moves, terrain, &safe, cells, horizon, db.session()))
+        Ok(trials::survey((reach, &moves), terrain, &safe, cells, horizon, db.session()))
     })
 }
 

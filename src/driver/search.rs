@@ -16,6 +16,8 @@ const MAX_OVERRULED: usize = 10;
 const NEEDED_PAIRS: usize = 200_000_000;
 const OPTIONAL_PAIRS: usize = 5_000_000;
 const MAX_CELLS: usize = 8_000_000;
+/// A plant with little structure needs large tables. A trial with more entries than this is not refined.
+const MAX_ENTRIES: usize = 3_000_000;
 const MAX_ROUNDS: usize = 24;
 /// A refinement must certify this much more of the range to be taken.
 const LEAST_GAIN: f64 = 0.01;
@@ -66,6 +68,9 @@ impl Search<'_> {
         let mut current = best.clone();
         for _ in 0..MAX_ROUNDS {
             let (survey, trial) = current;
+            if survey.entries > MAX_ENTRIES {
+                break;
+            }
             let budget = if survey.certifies_start { OPTIONAL_PAIRS } else { NEEDED_PAIRS };
             let doubled = trial
                 .doubled()

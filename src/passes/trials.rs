@@ -6,7 +6,7 @@ use super::Monitor;
 use super::cells::CellSet;
 use super::classify::Terrain;
 use super::fixpoint::{Predecessors, next_layer};
-use super::reach::Moves;
+use super::reach::{Moves, Reach};
 use super::train::random;
 use crate::enclose::{Exact, Interval};
 use crate::model::{Axis, Plant, Spec, Tape, Var};
@@ -168,11 +168,13 @@ pub struct Survey {
     pub certified: f64,
     pub start_is_safe: bool,
     pub safe: f64,
+    /// The entries of the tables of `reach`, and the moves made of them.
+    pub entries: usize,
 }
 
 /// `start` is absent if the spec gives none.
 pub fn survey(
-    moves: &Moves,
+    (reach, moves): (&Reach, &Moves),
     terrain: &Terrain,
     safe: &CellSet,
     start: Option<&CellSet>,
@@ -196,5 +198,6 @@ pub fn survey(
         certified: share(&certified),
         start_is_safe: holds_start(safe),
         safe: share(safe),
+        entries: reach.all_tables().map(|(_, table)| table.entries.len()).sum::<usize>() + moves.count(),
     }
 }

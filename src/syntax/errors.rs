@@ -142,7 +142,9 @@ impl Builder<'_> {
         let (what, mut hint) = match EXPECTED.iter().find(|(rule, ..)| wanted.contains(rule)) {
             _ if stop == 0 && rule == Rule::whole_item => ("an item", item_hint(token)),
             // The next item's keyword was taken for the missing operand.
-            _ if token.is_empty() && own.ends_with(['=', '+', '-', '*', '/', '^', '<', '>']) => ("an expression", "finish the formula".to_owned()),
+            _ if token.is_empty() && own.ends_with(['=', '+', '-', '*', '/', '^', '<', '>']) => {
+                ("an expression", "finish the formula".to_owned())
+            }
             Some((_, what, hint)) if stop > 0 => (*what, (*hint).to_owned()),
             _ => ("an entry", "a block holds conditions, equations or `name: value` fields".to_owned()),
         };

@@ -264,6 +264,10 @@ impl Moves {
         })
     }
 
+    pub fn count(&self) -> usize {
+        self.lists.iter().map(|list| list.len()).sum()
+    }
+
     #[inline]
     pub fn word<'m>(&'m self, index: usize, terrain: &'m Terrain) -> Word<'m> {
         let (row, part) = (index / self.layout.row_words, index % self.layout.row_words);
