@@ -39,6 +39,11 @@ pub fn text(build: &Build, out: &Path) -> String {
             format!("{} cells, {percent}% of the safe volume, within {max_steps} steps", count(cells.reaching)),
         );
     }
+    if let Some(centre) = build.summary.blocking_cycle.first() {
+        let state: Vec<_> =
+            build.summary.states.iter().zip(centre).map(|(name, x)| format!("{name} = {x:.3}")).collect();
+        add("blocked", format!("the rest may cycle, as through the cell at {}", state.join(", ")));
+    }
     if let Some(change) = build.change {
         add("change", format!("{} cells gained a guarantee and {} lost one", count(change.gained), count(change.lost)));
     }

@@ -257,6 +257,12 @@ fn judge(db: &Database, problem: Problem, spec: &Spec, results: Results, until: 
         chosen_partitions: None,
         reaching_share,
         max_steps: coverage.as_ref().map_or(0, |coverage| coverage.max_steps),
+        blocking_cycle: proof
+            .cycle
+            .iter()
+            .take(Summary::MAX_CYCLE)
+            .map(|&cell| plant.grid.centre(&layout.coordinates(cell)))
+            .collect(),
         networks,
     };
     let controller = composition

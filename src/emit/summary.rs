@@ -75,10 +75,14 @@ pub struct Summary {
     pub reaching_share: f64,
     /// The most steps from a state of status 2 to one of status 3.
     pub max_steps: u32,
+    /// If safe states remain that are not shown to reach the goal: the centres of the first cells of a cycle among them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub blocking_cycle: Vec<Vec<f64>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub networks: Option<Networks>,
 }
 
 impl Summary {
     pub const VERSION: u32 = 1;
+    pub(crate) const MAX_CYCLE: usize = 16;
 }

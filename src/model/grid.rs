@@ -262,6 +262,11 @@ impl Grid {
         self.axes.iter().map(Axis::cells).collect()
     }
 
+    /// About the centre of a cell.
+    pub fn centre(&self, at: &[usize]) -> Vec<f64> {
+        self.axes.iter().zip(at).map(|(axis, &index)| axis.centre(index).mid()).collect()
+    }
+
     /// The share of the grid's volume that a cell takes.
     pub fn share(&self, at: &[usize]) -> f64 {
         self.axes.iter().zip(at).map(|(axis, &index)| 2.0 * axis.radius(index).mid() / axis.range().width()).product()

@@ -74,15 +74,7 @@ impl Evidence<'_> {
     }
 
     fn centre(&self, cell: usize) -> String {
-        self.state(
-            self.spec
-                .plant
-                .grid
-                .axes
-                .iter()
-                .zip(self.reach.layout.coordinates(cell))
-                .map(|(axis, index)| axis.centre(index).mid()),
-        )
+        self.state(self.spec.plant.grid.centre(&self.reach.layout.coordinates(cell)))
     }
 
     /// An error if `start`, or without one every state, falls short of `wanted`.

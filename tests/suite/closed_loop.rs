@@ -139,6 +139,19 @@ fn workspace_in_both_frames() {
 }
 
 #[test]
+fn what_remains_is_reported_with_its_cycle() {
+    // Left of 4.9 the plant is drawn to 3 whatever the input, though a part of that cell escapes.
+    let summary = build(
+        "state x in [0, 10]\ninput u in [-0.1, 0.1]
+        dynamics { next x = if x < 4.9 then 3 + 0.95 * (x - 3) else min(x + 1 + u, 10) }
+        partition state { x: 4 }\npartition controller { offset u: 1 }\ngoal dock { x >= 7.5 }\nstart { x >= 6 }",
+    )
+    .summary;
+    assert!(summary.verdict == Verdict::Proven && summary.reaching_share < 0.5);
+    assert_eq!(summary.blocking_cycle, [[3.75]]);
+}
+
+#[test]
 fn large_examples_keep_their_cells() {
     for (name, safe, reaching) in [("maze", 48_633, 48_633), ("integrators", 22_528, 22_528), ("converter", 593_195, 0)]
     {

@@ -59,7 +59,8 @@ fn a_cost_lowers_the_total_cost_by_a_fifth() {
         outcome.mean_steps + outcome.mean_squared_control / 20.0
     };
     let (plain, guided) = (total(&example("robot")), total(&(example("robot") + "training { cost: 1 + turn^2 / 20 }")));
-    assert!(guided <= 0.8 * plain, "{guided} against {plain}");
+    println!("a total cost of {guided:.2} against {plain:.2}");
+    assert!(guided <= 0.8 * plain);
 }
 
 #[test]
