@@ -99,14 +99,8 @@ impl Compiler {
         let Some(spec) = &checked.spec else { return Err(Error::Spec(diagnostics)) };
         let session = self.db.session.clone();
         *lock(&session.tallies) = Default::default();
-        let mut search = Search {
-            db: &mut self.db,
-            pool: &self.pool,
-            problems: &mut self.problems,
-            trials: &mut self.trials,
-            attempts: 0,
-        };
-        let result = std::panic::catch_unwind(AssertUnwindSafe(|| search.build(spec, last)));
+        let mut search = Search { db: &mut self.db, pool: &self.pool, problems: &mut self.problems, attempts: 0 };
+        let result = std::panic::catch_unwind(AssertUnwindSafe(|| search.build(spec, last, &mut self.trials)));
         let was_cancelled = result.is_err() && session.canceller.0.swap(false, Ordering::Relaxed);
         let mut build = match result {
             Ok(Ok(build)) => build,

@@ -9,7 +9,7 @@ use crate::passes::Pass;
 use crate::passes::assign::Freedom;
 use crate::passes::trials::{Survey, Trial};
 
-/// A free assignment is dropped if repair overrules more than this share of the cells that it frees.
+/// A free assignment is dropped if repair overrules more than one in this many of the cells that it frees.
 const MAX_OVERRULED: usize = 10;
 
 /// The most cells times partitions that are tried while `start` is not certified, and after that.
@@ -27,8 +27,6 @@ pub(super) struct Search<'a> {
     pub pool: &'a rayon::ThreadPool,
     /// One for each attempt. A rebuild makes the same attempts in the same order, so each finds its own.
     pub problems: &'a mut Vec<Problem>,
-    /// The same for the partitions that are tried, apart, so that a longer search shifts no later attempt.
-    pub trials: &'a mut Vec<Problem>,
     pub attempts: usize,
 }
 
@@ -93,13 +91,12 @@ impl Search<'_> {
         best.1
     }
 
-    pub fn build(&mut self, spec: &Spec, last: Pass) -> Outcome<Build> {
+    /// The partitions that are tried have their own `trials`, so that a longer search shifts no later attempt.
+    pub fn build(&mut self, spec: &Spec, last: Pass, trials: &mut Vec<Problem>) -> Outcome<Build> {
         if spec.open == Open::default() {
             return self.build_on_partitions(spec, last);
         }
-        let trial =
-            Search { db: self.db, pool: self.pool, problems: self.trials, trials: &mut Vec::new(), attempts: 0 }
-                .choose_partitions(spec);
+        let trial = Search { db: self.db, pool: self.pool, problems: trials, attempts: 0 }.choose_partitions(spec);
         let partitions = trial.partitions(spec);
         let chosen =
             (partitions <= Laws::MAX_PARTITIONS).then(|| trial.applied(spec)).flatten().ok_or(Failure::NoChoice)?;

@@ -171,10 +171,8 @@ impl Part {
             (outline(step).iter().map(|side| u64::from(side.count)).fold(1, u64::saturating_mul), step.partitions[0])
         });
         let within = |a: &Extent, b: &Extent| b.first <= a.first && a.last() <= b.last();
-        for index in (0..moves.len()).filter({
-            let few = moves.len() <= MAX_COMPARED;
-            move |_| few
-        }) {
+        let compared = if moves.len() <= MAX_COMPARED { moves.len() } else { 0 };
+        for index in 0..compared {
             let step = &moves[index];
             let beats = |other: &&Move| {
                 other.mask & step.mask != 0 && outline(other).iter().zip(outline(step)).all(|(a, b)| within(a, b))
