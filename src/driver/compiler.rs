@@ -116,7 +116,9 @@ impl Compiler {
         };
         diagnostics.list.append(&mut build.diagnostics.list);
         (build.passes, build.diagnostics) = (build::reports(&session, &build), diagnostics);
-        if let Some(record) = build.record().filter(|_| last == Pass::Prove) {
+        if last == Pass::Prove
+            && let Some(record) = build.record()
+        {
             let key = Digest::of(&("statuses", std::path::absolute(path).ok(), &spec.plant.grid, build.layout()));
             let stored = || session.cache.as_ref()?.get(&key.to_string());
             let previous =

@@ -17,6 +17,12 @@ pub struct State {
     pub overshoot: Exact,
 }
 
+impl State {
+    pub fn range(&self) -> Interval {
+        self.lo.enclosure().hull(self.hi.enclosure())
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Input {
     pub name: String,

@@ -148,18 +148,12 @@ impl<'a> Checker<'a> {
 
     /// All values of a declared variable; undefined if its declaration failed.
     pub(super) fn range_of(&self, var: Var) -> Interval {
-        let ends = match var {
-            Var::State(i) => {
-                self.states.get(i).and_then(|declared| declared.state.as_ref()).map(|state| (&state.lo, &state.hi))
-            }
-            Var::Input(i) => {
-                self.inputs.get(i).and_then(|(_, input)| input.as_ref()).map(|input| (&input.lo, &input.hi))
-            }
-            Var::Disturbance(i) => {
-                self.disturbances.get(i).and_then(Option::as_ref).map(|range| (&range.lo, &range.hi))
-            }
+        let range = || match var {
+            Var::State(i) => self.states.get(i)?.state.as_ref().map(State::range),
+            Var::Input(i) => self.inputs.get(i)?.1.as_ref().map(Input::range),
+            Var::Disturbance(i) => self.disturbances.get(i)?.as_ref().map(Disturbance::range),
             _ => None,
         };
-        ends.map_or(Interval::UNDEFINED, |(lo, hi)| lo.enclosure().hull(hi.enclosure()))
+        range().unwrap_or(Interval::UNDEFINED)
     }
 }
