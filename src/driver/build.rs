@@ -55,6 +55,15 @@ struct Results {
     proof: Option<Arc<Proof>>,
 }
 
+/// The cells of a build and their statuses, for drawing. Its fields may change in any release.
+#[derive(Clone, Copy)]
+pub struct CellMap<'a> {
+    pub plant: &'a Plant,
+    pub layout: &'a Layout,
+    pub terrain: &'a Terrain,
+    pub coverage: &'a Coverage,
+}
+
 /// The result of a build, whether or not its claims are proven.
 pub struct Build {
     pub summary: Summary,
@@ -72,6 +81,12 @@ impl Build {
     /// Absent if the build stopped before `compose`.
     pub fn controller(&self) -> Option<&Controller> {
         self.controller.as_ref()
+    }
+
+    /// What is known of each cell. Absent before `safe-fixpoint`.
+    pub fn cell_map(&self) -> Option<CellMap<'_>> {
+        let Results { plant, terrain, .. } = &self.results;
+        Some(CellMap { plant, layout: self.layout(), terrain, coverage: self.coverage.as_ref()? })
     }
 
     /// The IR of a pass as stable text, if it ran.

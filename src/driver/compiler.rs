@@ -62,6 +62,11 @@ impl Compiler {
         self.db.set_contents(path.as_ref(), Ok(text.as_bytes().into()));
     }
 
+    /// Undoes [`Self::set_text`]: the disk's contents count again.
+    pub fn forget_text(&mut self, path: impl AsRef<Path>) {
+        self.unsaved.remove(path.as_ref());
+    }
+
     pub fn canceller(&self) -> Canceller {
         self.db.session.canceller.clone()
     }
@@ -71,7 +76,8 @@ impl Compiler {
         &self.files_read
     }
 
-    fn load(&mut self, path: &Path) -> Arc<Checked> {
+    /// The checker's whole result. Its type may change in any release.
+    pub fn load(&mut self, path: &Path) -> Arc<Checked> {
         for known in self.db.known_paths().iter().filter(|known| !self.unsaved.contains(*known)) {
             self.db.set_contents(known, database::read(known));
         }

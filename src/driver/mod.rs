@@ -12,7 +12,7 @@ mod session;
 mod shelf;
 mod training;
 
-pub use build::{Build, Change};
+pub use build::{Build, CellMap, Change};
 pub use cache::Cache;
 pub use compiler::{Compiler, Options};
 pub use error::{Diagnostics, Error};

@@ -152,10 +152,9 @@ impl<'a> Checker<'a> {
     /// Refuses the items that the grammar knows and no pass handles. Returns whether there are none.
     fn refuse_unsupported(&mut self) -> bool {
         let unsupported = |item: &'a Item| match item {
-            Item::Network { name } => Some((name.span, "network")),
-            Item::Block { keyword, .. } if ["policy", "lyapunov", "stability"].contains(&keyword.text.as_str()) => {
-                Some((keyword.span, keyword.text.as_str()))
-            }
+            Item::Network { name, .. } => Some((name.span, "network")),
+            Item::Claim { keyword, .. } => Some((keyword.span, keyword.text.as_str())),
+            Item::Block { keyword, .. } if keyword.text == "policy" => Some((keyword.span, "policy")),
             _ => None,
         };
         let found: Vec<_> = self.items.iter().filter_map(unsupported).collect();

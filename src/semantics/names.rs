@@ -94,7 +94,7 @@ impl<'a> Checker<'a> {
                     formulas.push((name, Some(&parameters[..]), body));
                     continue;
                 }
-                Item::Network { name } if self.define(name, Definition::Failed) => continue,
+                Item::Network { name, .. } if self.define(name, Definition::Failed) => continue,
                 _ => continue,
             };
             counts[kind] += usize::from(self.define(name, Definition::Variable(var(counts[kind]))));

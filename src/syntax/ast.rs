@@ -64,8 +64,16 @@ pub enum Item {
         within: Option<Expr>,
         block: Block,
     },
+    /// `path` is a file's, without its quotes.
     Network {
         name: Name,
+        path: Name,
+    },
+    /// `lyapunov NAME { ... }` or `stability NAME { ... }`.
+    Claim {
+        keyword: Name,
+        name: Name,
+        block: Block,
     },
     /// `start`, `fallback` and the other items that are a keyword and a block.
     Block {

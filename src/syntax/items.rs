@@ -27,6 +27,10 @@ impl Builder<'_> {
         parts.take(rule).map(|pair| self.name(&pair))
     }
 
+    fn take_path(&self, parts: &mut Parts<'_>) -> Option<Name> {
+        self.take_name(parts, Rule::string).map(|name| Name { text: name.text.trim_matches('"').to_owned(), ..name })
+    }
+
     fn take_expr(&mut self, parts: &mut Parts<'_>, rule: Rule) -> Option<Expr> {
         parts.take(rule).map(|pair| self.expr(pair))
     }
@@ -62,10 +66,8 @@ impl Builder<'_> {
             Rule::fn_item => {
                 Item::Fn { name: name?, parameters: self.names_in(parts.take(Rule::names)?), body: value? }
             }
-            Rule::use_item => match self.take_name(parts, Rule::string) {
-                Some(Name { text, span }) => {
-                    Item::UseFile { path: Name { text: text.trim_matches('"').to_owned(), span } }
-                }
+            Rule::use_item => match self.take_path(parts) {
+                Some(path) => Item::UseFile { path },
                 None => Item::UseLibrary { path: self.names_in(parts.take(Rule::path)?) },
             },
             Rule::state_item => {
@@ -92,11 +94,11 @@ impl Builder<'_> {
                 Item::Obstacle { name: name?, rows, block: block? }
             }
             Rule::goal_item => Item::Goal { name: name?, within: self.take_clause(parts, Rule::within), block: block? },
-            Rule::network_item => Item::Network { name: name? },
-            Rule::block_item => {
-                let keyword = self.take_name(parts, Rule::plain_block).or(self.take_name(parts, Rule::named_block));
-                Item::Block { keyword: keyword?, block: block? }
-            }
+            Rule::network_item => Item::Network { name: name?, path: self.take_path(parts)? },
+            Rule::block_item => match self.take_name(parts, Rule::named_block) {
+                Some(keyword) => Item::Claim { keyword, name: name?, block: block? },
+                None => Item::Block { keyword: self.take_name(parts, Rule::plain_block)?, block: block? },
+            },
             _ => return None,
         })
     }
