@@ -34,14 +34,17 @@
     deny(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::print_stdout, clippy::print_stderr)
 )]
 
+pub mod analyses;
 pub mod diagnostic;
 pub mod digest;
 pub mod driver;
 pub mod emit;
 pub mod enclose;
+pub mod import;
 pub mod mesh;
 pub mod model;
 pub mod passes;
+mod random;
 pub mod semantics;
 pub mod syntax;
 

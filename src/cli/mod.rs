@@ -169,14 +169,15 @@ impl Builder {
             Err(other) => return Some(refuse(other)),
         };
         show(&build.diagnostics);
-        if let Err(error) = build.write(&self.args.out) {
-            return Some(refuse(error));
-        }
+        let written = match build.write(&self.args.out) {
+            Ok(written) => written,
+            Err(error) => return Some(refuse(error)),
+        };
         let ir = self.args.emit.and_then(|pass| build.emit(pass));
         match ir {
             _ if self.args.json => print(&report::json(&build, ir)),
             Some(ir) => print(&ir),
-            None => print(&report::text(&build, &self.args.out)),
+            None => print(&report::text(&build, &written)),
         }
         Some(if build.diagnostics.has_errors() { Exit::Unproven } else { Exit::Proven })
     }

@@ -1,14 +1,18 @@
 //! A build's result, for people and for programs.
 
-use std::path::Path;
+use std::path::PathBuf;
 
 use indicatif::{HumanBytes, HumanCount};
+use rav::driver::ClaimReport;
 use rav::{Build, Pass, Summary, Verdict};
 
 /// One line: the summary, what each pass did, and what changed.
 pub fn json(build: &Build, ir: Option<String>) -> String {
     let mut object = serde_json::json!(build.summary);
     object["passes"] = serde_json::json!(build.passes);
+    if !build.claim_reports.is_empty() {
+        object["claims"] = serde_json::json!(build.claim_reports);
+    }
     if let Some(change) = build.change {
         object["change"] = serde_json::json!(change);
     }
@@ -18,25 +22,42 @@ pub fn json(build: &Build, ir: Option<String>) -> String {
     format!("{object}\n")
 }
 
-pub fn text(build: &Build, out: &Path) -> String {
+/// Rounded down, so that it never claims too much.
+fn percent(share: f64, decimals: u32) -> String {
+    let scale = f64::from(10_u32.pow(decimals));
+    format!("{}%", (100.0 * scale * share).floor() / scale)
+}
+
+/// `written` has each output file and its size.
+pub fn text(build: &Build, written: &[(PathBuf, usize)]) -> String {
     let Summary { verdict, until, cells, reaching_share, max_steps, networks, .. } = &build.summary;
     let count = |cells: usize| HumanCount(cells as u64).to_string();
     let mut lines = vec![format!("{:<13} {:>8} {:>11} {:>11}", "pass", "seconds", "computed", "reused")];
     lines.extend(build.passes.iter().map(|pass| {
         format!("{:<13} {:>8.3} {:>11} {:>11}", pass.name, pass.seconds, count(pass.computed), count(pass.reused))
     }));
+    lines.extend(build.claim_reports.iter().map(|ClaimReport { name, seconds, reused }| {
+        format!("{name:<13} {seconds:>8.3} {:>width$}", "all", width = if *reused { 23 } else { 11 })
+    }));
     lines.push(String::new());
     let mut add = |label: &str, text: String| lines.push(format!("{label:<9} {text}"));
     let safe = if *until >= Pass::SafeFixpoint { format!(", {} safe", count(cells.safe)) } else { String::new() };
-    add(
-        "cells",
-        format!("{} in all: {} obstacle, {} goal{safe}", count(cells.total), count(cells.obstacle), count(cells.goal)),
-    );
+    if cells.total > 0 {
+        add(
+            "cells",
+            format!(
+                "{} in all: {} obstacle, {} goal{safe}",
+                count(cells.total),
+                count(cells.obstacle),
+                count(cells.goal)
+            ),
+        );
+    }
     if cells.goal > 0 && *until >= Pass::Assign {
-        let percent = (1000.0 * reaching_share).floor() / 10.0;
+        let percent = percent(*reaching_share, 1);
         add(
             "reaching",
-            format!("{} cells, {percent}% of the safe volume, within {max_steps} steps", count(cells.reaching)),
+            format!("{} cells, {percent} of the safe volume, within {max_steps} steps", count(cells.reaching)),
         );
     }
     if let Some(centre) = build.summary.blocking_cycle.first() {
@@ -59,14 +80,29 @@ pub fn text(build: &Build, out: &Path) -> String {
         );
         let (mean, most) = (100.0 * networks.mean_projection, 100.0 * networks.max_projection);
         add("projected", format!("by {mean:.1}% of a partition's reach on average, and {most:.1}% at most"));
-        let path = out.join("controller.onnx");
+    }
+    for (name, own) in &build.summary.lyapunov {
+        let [share, quadratic, simulated] =
+            [own.share, own.quadratic_share, own.simulated_share].map(|share| percent(share, 2));
         add(
-            "wrote",
-            format!("{} ({})", path.display(), HumanBytes(path.metadata().map_or(0, |metadata| metadata.len()))),
+            "region",
+            format!(
+                "`{name}` is {share} of the range; the quadratic's is {quadratic}, and {simulated} converges in simulation"
+            ),
         );
+    }
+    for (name, own) in &build.summary.stability {
+        add("stable", format!("`{name}` on {} of the range, in {} boxes", percent(own.share, 3), count(own.boxes)));
+        let labels: Vec<_> =
+            own.labels.iter().map(|(label, &share)| format!("{label}: {}", percent(share, 2))).collect();
+        add("labels", labels.join(", "));
+    }
+    for (index, (path, bytes)) in written.iter().enumerate() {
+        add(if index == 0 { "wrote" } else { "" }, format!("{} ({})", path.display(), HumanBytes(*bytes as u64)));
     }
     let verdict = match verdict {
         Verdict::Proven => "proven".to_owned(),
+        Verdict::Violated => "violated".to_owned(),
         Verdict::Unproven if build.diagnostics.has_errors() => "unproven".to_owned(),
         Verdict::Unproven => format!("nothing failed up to {until}"),
     };

@@ -1,27 +1,22 @@
-//! Runs the queries in the order of the passes, and gathers their results into a [`Build`].
+//! The result of a build.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::database::{Database, Db};
-use super::queries::{self, Failure, Outcome, Problem};
+use super::claims::{ClaimReport, Claims};
+use super::given::Verified;
 use super::session::{Session, lock};
-use super::training::{self, School};
+use super::synthesis::Synthesis;
 use super::{Diagnostics, Error, PassReport, output};
 use crate::diagnostic::Diagnostic;
-use crate::emit::{Cells, Controller, Networks, Summary, Verdict, text};
+use crate::emit::{Attractor, Controller, StableLabels, Summary, Verdict, boxes, text};
 use crate::model::{Plant, Spec};
 use crate::passes::Pass;
-use crate::passes::assign::{Assignment, Plan};
-use crate::passes::cells::{CellSet, Layout};
+use crate::passes::cells::Layout;
 use crate::passes::classify::Terrain;
-use crate::passes::compose::{Composition, Curriculum};
-use crate::passes::explain::Evidence;
-use crate::passes::project::LocalNetwork;
-use crate::passes::prove::{Coverage, Proof, Status};
-use crate::passes::reach::{Reach, TooLarge};
+use crate::passes::prove::Coverage;
 
 /// How the guarantees differ from those of the last build of the same spec on the same cells.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -42,17 +37,12 @@ impl Record {
     }
 }
 
-/// The IR of the passes that ran.
-struct Results {
-    plant: Arc<Plant>,
-    reach: Arc<Reach>,
-    terrain: Arc<Terrain>,
-    safe: Option<Arc<CellSet>>,
-    assignment: Option<Arc<Assignment>>,
-    training: Option<(Arc<Curriculum>, Arc<School>)>,
-    networks: Option<Arc<Vec<Arc<LocalNetwork>>>>,
-    composition: Option<Arc<Composition>>,
-    proof: Option<Arc<Proof>>,
+/// What is known of the controller.
+pub(super) enum Results {
+    Synthesised(Box<Synthesis>),
+    Given(Box<Verified>),
+    /// The spec claims none, or the build stopped before a given one was verified.
+    Absent(Arc<Plant>),
 }
 
 /// The cells of a build and their statuses, for drawing. Its fields may change in any release.
@@ -72,66 +62,120 @@ pub struct Build {
     pub diagnostics: Diagnostics,
     /// Absent for a first build, and for one that stopped early.
     pub change: Option<Change>,
+    /// What each `lyapunov` and `stability` block took.
+    pub claim_reports: Vec<ClaimReport>,
     controller: Option<Controller>,
     coverage: Option<Arc<Coverage>>,
-    results: Results,
+    pub(super) results: Results,
+    pub(super) claims: Claims,
+    /// The files that the spec consists of or names.
+    pub(super) inputs: Vec<PathBuf>,
 }
 
 impl Build {
-    /// Absent if the build stopped before `compose`.
+    pub(super) fn new(
+        summary: Summary,
+        list: Vec<Diagnostic>,
+        results: Results,
+        coverage: Option<Arc<Coverage>>,
+        controller: Option<Controller>,
+    ) -> Self {
+        let (diagnostics, (passes, claim_reports, claims, inputs)) =
+            (Diagnostics { list, sources: Vec::new() }, Default::default());
+        Self {
+            summary,
+            passes,
+            diagnostics,
+            change: None,
+            claim_reports,
+            controller,
+            coverage,
+            results,
+            claims,
+            inputs,
+        }
+    }
+
+    pub(super) fn add_claims(&mut self, spec: &Spec, mut claims: Claims) {
+        self.controller.iter_mut().for_each(|controller| controller.hand_over(&claims.handovers(spec)));
+        self.summary.lyapunov =
+            claims.attractors.iter().map(|own| (own.name.clone(), Attractor::of(&own.result))).collect();
+        self.summary.stability =
+            claims.stabilities.iter().map(|(name, own)| (name.clone(), StableLabels::of(own))).collect();
+        let has_skipped = claims.reports.len() < spec.attractions.len() + spec.stabilities.len();
+        if self.summary.verdict == Verdict::Proven
+            && (has_skipped || claims.diagnostics.iter().any(Diagnostic::is_error))
+        {
+            self.summary.verdict = Verdict::Unproven;
+        }
+        self.diagnostics.list.splice(..0, claims.diagnostics.drain(..));
+        (self.claim_reports, self.claims) = (std::mem::take(&mut claims.reports), claims);
+    }
+
+    /// Absent if the spec claims none, or the build stopped before `compose`.
     pub fn controller(&self) -> Option<&Controller> {
         self.controller.as_ref()
     }
 
-    /// What is known of each cell. Absent before `safe-fixpoint`.
-    pub fn cell_map(&self) -> Option<CellMap<'_>> {
-        let Results { plant, terrain, .. } = &self.results;
-        Some(CellMap { plant, layout: self.layout(), terrain, coverage: self.coverage.as_ref()? })
+    pub(super) fn plant(&self) -> &Plant {
+        match &self.results {
+            Results::Synthesised(own) => &own.plant,
+            Results::Given(own) => &own.plant,
+            Results::Absent(plant) => plant,
+        }
     }
 
-    /// The IR of a pass as stable text, if it ran.
+    pub(super) fn synthesis(&self) -> Option<&Synthesis> {
+        if let Results::Synthesised(own) = &self.results { Some(own) } else { None }
+    }
+
+    /// What is known of each cell. Absent before `safe-fixpoint`, and without a controller.
+    pub fn cell_map(&self) -> Option<CellMap<'_>> {
+        let (layout, terrain) = match &self.results {
+            Results::Synthesised(own) => (&own.reach.layout, &*own.terrain),
+            Results::Given(own) => (&own.board.layout, &own.board.terrain),
+            Results::Absent(_) => return None,
+        };
+        Some(CellMap { plant: self.plant(), layout, terrain, coverage: self.coverage.as_ref()? })
+    }
+
+    /// The IR of a pass as stable text, if it ran. A spec that synthesises nothing has only that of `prove`.
     pub fn emit(&self, pass: Pass) -> Option<String> {
-        let (Results { plant, terrain, .. }, results, layout) = (&self.results, &self.results, self.layout());
-        Some(match pass {
-            Pass::Reach => text::reach(plant, &results.reach),
-            Pass::SafeFixpoint => text::safe_fixpoint(plant, layout, terrain, results.safe.as_ref()?),
-            Pass::Assign => text::assign(plant, layout, &results.assignment.as_ref()?.plans),
-            Pass::Train => {
-                // Only projected networks are kept, so these are trained again.
-                let (curriculum, school) = results.training.as_ref()?;
-                let trained = school.train(&curriculum.lessons.iter().map(|lesson| &**lesson).collect::<Vec<_>>(), &());
-                text::train(plant, &school.trainer.topology, curriculum, &trained)
+        let own = match &self.results {
+            Results::Synthesised(own) => own.emit(pass, self.coverage.as_deref())?,
+            _ if pass != Pass::Prove || self.summary.until != Pass::Prove => return None,
+            Results::Given(own) => {
+                text::prove(&own.plant, &own.board.layout, &own.verification.proof, self.coverage.as_ref()?)
             }
-            Pass::Project => text::project(results.networks.as_ref()?),
-            Pass::Compose => text::compose(plant, results.composition.as_ref()?),
-            Pass::Prove => text::prove(plant, layout, results.proof.as_ref()?, self.coverage.as_ref()?),
-        })
+            Results::Absent(_) => String::new(),
+        };
+        let regions = self.claims.attractors.iter().map(|own| text::attraction(&own.name, &own.result));
+        let labels = self.claims.stabilities.iter().map(|(name, own)| text::stability(name, own));
+        Some(own + &regions.chain(labels).filter(|_| pass == Pass::Prove).collect::<String>())
     }
 
     /// The name and the contents of each output file. There are none before `compose`.
-    pub fn files(&self) -> Vec<(&'static str, Vec<u8>)> {
-        let summary = || format!("{:#}\n", serde_json::json!(self.summary)).into_bytes();
-        self.controller
+    pub fn files(&self) -> Vec<(String, Vec<u8>)> {
+        if self.controller.is_none() && self.summary.until < Pass::Prove {
+            return Vec::new();
+        }
+        let controller = self.controller.iter().map(|own| ("controller.onnx".to_owned(), own.to_onnx()));
+        let regions = self.claims.attractors.iter().map(|own| (format!("{}.onnx", own.name), own.export.to_onnx()));
+        let labels = self
+            .claims
+            .stabilities
             .iter()
-            .flat_map(|controller| [("controller.onnx", controller.to_onnx()), ("summary.json", summary())])
-            .collect()
+            .map(|(name, own)| (format!("{name}.csv"), boxes::csv(&self.plant().states, own)));
+        let summary = ("summary.json".to_owned(), format!("{:#}\n", serde_json::json!(self.summary)).into_bytes());
+        controller.chain(regions).chain(labels).chain([summary]).collect()
     }
 
-    /// Writes [`Self::files`] into `folder`. If that fails or is killed, the previous output stays whole.
-    pub fn write(&self, folder: impl AsRef<Path>) -> Result<(), Error> {
-        output::replace(folder.as_ref(), &self.files())
-    }
-
-    /// A larger network can only help where the mesh failed on trained ones.
-    pub(super) fn may_gain_from_larger_networks(&self) -> bool {
-        let can_grow = self.results.training.as_ref().is_some_and(|(_, school)| school.can_grow);
-        can_grow
-            && self.summary.verdict == Verdict::Unproven
-            && self.results.proof.as_ref().is_some_and(|proof| proof.start_was_open)
-    }
-
-    pub(super) fn overruled_cells(&self) -> Option<usize> {
-        self.results.assignment.as_ref()?.overruled
+    /// Writes [`Self::files`] into `folder`, and gives each one's path and size. If that fails or is killed, the
+    /// previous output stays whole.
+    pub fn write(&self, folder: impl AsRef<Path>) -> Result<Vec<(PathBuf, usize)>, Error> {
+        let files = self.files();
+        output::replace(folder.as_ref(), &files, &self.inputs)?;
+        Ok(files.iter().map(|(name, contents)| (folder.as_ref().join(name), contents.len())).collect())
     }
 
     /// Whether it proves all that `other`, a build on the same cells, does.
@@ -140,149 +184,35 @@ impl Build {
         lost == Some(0) && (self.summary.verdict == Verdict::Proven || other.summary.verdict != Verdict::Proven)
     }
 
-    pub(super) fn layout(&self) -> &Layout {
-        &self.results.reach.layout
-    }
-
     pub(super) fn record(&self) -> Option<Record> {
         let coverage = self.coverage.as_ref()?;
         Some(Record((0..coverage.of_cell.len()).map(|cell| coverage.least(cell) as u8).collect()))
     }
-}
 
-pub(super) fn describe(failure: &Failure, spec: &Spec) -> Diagnostic {
-    match failure {
-        Failure::TooLarge(TooLarge { bytes }) => {
-            let message = format!("these partitions need a table of {} MiB or more", bytes >> 20);
-            let hint = format!(
-                "one table may take {} MiB; use fewer cells or fewer controller partitions",
-                TooLarge::LIMIT >> 20
-            );
-            Diagnostic::error(spec.places.partition, message, hint)
-        }
-        Failure::NoChoice => Diagnostic::error(
-            spec.places.partition,
-            "the compiler finds no partitions within its limits",
-            "write the `partition` blocks",
-        ),
-        Failure::TooNarrow(narrow) => {
-            let message = format!(
-                "the offsets of `{}` are narrower than the export's rounding error",
-                spec.plant.inputs[narrow.input].name
-            );
-            Diagnostic::error(spec.places.controller, message, "widen the offsets' slices, or use `precision: float64`")
-        }
+    pub(super) fn reports(&self, session: &Session) -> Vec<PassReport> {
+        let cells = self.summary.cells;
+        let refined = self.synthesis().and_then(|own| own.proof.as_ref()).map_or(0, |proof| proof.cells.len());
+        let computed = |pass| match pass {
+            Pass::Compose => session.computed(pass).max(session.computed(Pass::Project)),
+            // Outside the mesh a cell's proof is its rank, which is new where `assign` changed a tile.
+            Pass::Prove => session.computed(pass) + session.computed(Pass::Compose).min(cells.safe - refined),
+            _ => session.computed(pass),
+        };
+        let report = |name| {
+            let total = if name <= Pass::SafeFixpoint || self.synthesis().is_none() { cells.total } else { cells.safe };
+            let computed = computed(name).min(total);
+            PassReport {
+                name,
+                seconds: lock(&session.tallies)[name as usize].seconds,
+                computed,
+                reused: total - computed,
+            }
+        };
+        let has_run = |&pass: &Pass| match self.results {
+            Results::Synthesised(_) => pass <= self.summary.until,
+            Results::Given(_) => pass == Pass::Prove,
+            Results::Absent(_) => false,
+        };
+        Pass::ALL.into_iter().filter(has_run).map(report).collect()
     }
-}
-
-fn run_passes(db: &Database, problem: Problem, last: Pass) -> Outcome<Results> {
-    fn pass<T>(db: &Database, (pass, last): (Pass, Pass), work: impl FnOnce() -> Outcome<T>) -> Outcome<Option<T>> {
-        (pass <= last).then(|| db.session().run(pass, work)).transpose()
-    }
-    let reach = db.session().run(Pass::Reach, || queries::reach(db, problem)).as_ref()?.value.clone();
-    let safe = pass(db, (Pass::SafeFixpoint, last), || Ok(queries::safe(db, problem).as_ref()?.value.clone()))?;
-    Ok(Results {
-        plant: problem.plant(db).value.clone(),
-        terrain: queries::terrain(db, problem).as_ref()?.value.clone(),
-        reach,
-        safe,
-        assignment: pass(db, (Pass::Assign, last), || Ok(queries::assignment(db, problem).as_ref()?.value.clone()))?,
-        training: pass(db, (Pass::Train, last), || {
-            training::prepare_lessons(db, problem)?;
-            training::trained(db, problem).as_ref()?;
-            Ok((
-                training::curriculum(db, problem).as_ref()?.value.clone(),
-                training::school(db, problem).as_ref()?.value.clone(),
-            ))
-        })?,
-        networks: pass(db, (Pass::Project, last), || Ok(training::projected(db, problem).as_ref()?.value.clone()))?,
-        composition: pass(db, (Pass::Compose, last), || Ok(training::composed(db, problem).as_ref()?.value.clone()))?,
-        proof: pass(db, (Pass::Prove, last), || training::proof(db, problem).clone())?,
-    })
-}
-
-pub(super) fn run(db: &Database, problem: Problem, spec: &Spec, last: Pass) -> Outcome<Build> {
-    judge(db, problem, spec, run_passes(db, problem, last)?, last)
-}
-
-pub(super) fn reports(session: &Session, Build { summary, results, .. }: &Build) -> Vec<PassReport> {
-    let cells = summary.cells;
-    let refined = results.proof.as_ref().map_or(0, |proof| proof.cells.len());
-    let computed = |pass| match pass {
-        Pass::Compose => session.computed(pass).max(session.computed(Pass::Project)),
-        // Outside the mesh a cell's proof is its rank, which is new where `assign` changed a tile.
-        Pass::Prove => session.computed(pass) + session.computed(Pass::Compose).min(cells.safe - refined),
-        _ => session.computed(pass),
-    };
-    let report = |name| {
-        let total = if name <= Pass::SafeFixpoint { cells.total } else { cells.safe };
-        let computed = computed(name).min(total);
-        PassReport { name, seconds: lock(&session.tallies)[name as usize].seconds, computed, reused: total - computed }
-    };
-    Pass::ALL.into_iter().filter(|&pass| pass <= summary.until).map(report).collect()
-}
-
-/// Works out the statuses, the verdict and the controller that `results` amount to.
-fn judge(db: &Database, problem: Problem, spec: &Spec, results: Results, until: Pass) -> Outcome<Build> {
-    let Results { plant, reach, terrain, .. } = &results;
-    let (layout, no_proof) = (&reach.layout, Proof::default());
-    let proof = results.proof.as_deref().unwrap_or(&no_proof);
-    let unassigned = results
-        .safe
-        .as_ref()
-        .filter(|_| results.assignment.is_none())
-        .map(|safe| Plan::unranked(layout, terrain, safe));
-    let plans = results.assignment.as_ref().map(|assignment| &assignment.plans).or(unassigned.as_ref());
-    let coverage = plans.map(|plans| Arc::new(Coverage::new(plans, *problem.horizon(db), proof)));
-
-    let mut diagnostics = Diagnostics::default();
-    let mut verdict = Verdict::Unproven;
-    if let Some((plans, coverage)) = plans.zip(coverage.as_ref()) {
-        let start = queries::start(db, problem).as_ref()?;
-        let evidence = Evidence { spec, reach, terrain, start, plans, coverage, proof: results.proof.as_deref() };
-        let wanted = if terrain.has_goal && until >= Pass::Assign { Status::Reaching } else { Status::Safe };
-        diagnostics.list.extend(evidence.warnings().into_iter().chain(evidence.failure(wanted)));
-        if !diagnostics.has_errors() && (wanted == Status::Reaching || !terrain.has_goal) {
-            verdict = Verdict::Proven;
-        }
-    }
-    let composition = results
-        .composition
-        .as_ref()
-        .map(|own| if proof.repairs.is_empty() { own.clone() } else { Arc::new(own.patched(&proof.repairs)) });
-    let ((reaching, reaching_share), networks) = rayon::join(
-        || coverage.as_ref().map_or((0, 0.0), |coverage| coverage.reaching(&plant.grid, layout)),
-        || composition.as_ref().map(|composition| Networks::of(composition, proof.repairs.len())),
-    );
-    let (obstacle, goal) = (terrain.blocked.count(), terrain.goal.count());
-    let summary = Summary {
-        version: Summary::VERSION,
-        verdict,
-        until,
-        states: plant.states.iter().map(|state| state.name.clone()).collect(),
-        inputs: plant.inputs.iter().map(|input| input.name.clone()).collect(),
-        cells: Cells {
-            total: layout.cells(),
-            obstacle,
-            goal,
-            safe: results.safe.as_ref().map_or(0, |safe| safe.count() - goal),
-            reaching,
-        },
-        partitions: reach.partitions,
-        chosen_partitions: None,
-        reaching_share,
-        max_steps: coverage.as_ref().map_or(0, |coverage| coverage.max_steps),
-        blocking_cycle: proof
-            .cycle
-            .iter()
-            .take(Summary::MAX_CYCLE)
-            .map(|&cell| plant.grid.centre(&layout.coordinates(cell)))
-            .collect(),
-        networks,
-    };
-    let controller = composition
-        .zip(coverage.clone())
-        .map(|(composition, coverage)| Controller::new(plant.clone(), layout, composition, coverage, &spec.fallback));
-    TooLarge::check(controller.as_ref().map_or(0, Controller::table_bytes), 1)?;
-    Ok(Build { summary, passes: Vec::new(), diagnostics, change: None, controller, coverage, results })
 }

@@ -7,13 +7,17 @@ use std::sync::atomic::Ordering;
 
 use rustc_hash::FxHashSet;
 
-use super::build::{self, Build, Record};
+use super::build::{Build, Record, Results};
+use super::claims::Claims;
 use super::database::{self, Database, Db};
 use super::queries::Problem;
 use super::search::Search;
 use super::session::{Cancelled, Session, lock};
-use super::{Cache, Canceller, Diagnostics, Error, Progress};
+use super::{Cache, Canceller, Diagnostics, Error, Progress, given, synthesis};
+use crate::diagnostic::Diagnostic;
 use crate::digest::Digest;
+use crate::emit::{Summary, Verdict};
+use crate::model::{Control, Spec};
 use crate::passes::Pass;
 use crate::semantics::Checked;
 
@@ -98,6 +102,34 @@ impl Compiler {
         self.build_until(path, Pass::Prove)
     }
 
+    fn run(&mut self, spec: &Spec, last: Pass) -> Result<Build, Diagnostic> {
+        let session = self.db.session.clone();
+        let claims = self.pool.install(|| Claims::run(&session, spec, last))?;
+        let resolved = claims.resolve(spec);
+        let mut build = match &spec.control {
+            Control::Synthesised => {
+                let mut search =
+                    Search { db: &mut self.db, pool: &self.pool, problems: &mut self.problems, attempts: 0 };
+                search
+                    .build(&resolved, last, &mut self.trials)
+                    .map_err(|failure| synthesis::describe(&failure, spec))?
+            }
+            Control::Given(law) if last == Pass::Prove => self.pool.install(|| given::build(&session, &resolved, law)),
+            other => {
+                let verdict = if *other == Control::Unclaimed { Verdict::Proven } else { Verdict::Unproven };
+                Build::new(
+                    Summary::new(&spec.plant, verdict, last),
+                    Vec::new(),
+                    Results::Absent(spec.plant.clone()),
+                    None,
+                    None,
+                )
+            }
+        };
+        build.add_claims(spec, claims);
+        Ok(build)
+    }
+
     /// Runs the passes up to and including `last`.
     pub fn build_until(&mut self, path: impl AsRef<Path>, last: Pass) -> Result<Build, Error> {
         let checked = self.load(path.as_ref());
@@ -105,13 +137,12 @@ impl Compiler {
         let Some(spec) = &checked.spec else { return Err(Error::Spec(diagnostics)) };
         let session = self.db.session.clone();
         *lock(&session.tallies) = Default::default();
-        let mut search = Search { db: &mut self.db, pool: &self.pool, problems: &mut self.problems, attempts: 0 };
-        let result = std::panic::catch_unwind(AssertUnwindSafe(|| search.build(spec, last, &mut self.trials)));
+        let result = std::panic::catch_unwind(AssertUnwindSafe(|| self.run(spec, last)));
         let was_cancelled = result.is_err() && session.canceller.0.swap(false, Ordering::Relaxed);
         let mut build = match result {
             Ok(Ok(build)) => build,
             Ok(Err(failure)) => {
-                diagnostics.list.push(build::describe(&failure, spec));
+                diagnostics.list.push(failure);
                 return Err(Error::Spec(diagnostics));
             }
             // A thread that waited for a cancelled one unwinds with salsa's own payload.
@@ -121,11 +152,12 @@ impl Compiler {
             Err(payload) => std::panic::resume_unwind(payload),
         };
         diagnostics.list.append(&mut build.diagnostics.list);
-        (build.passes, build.diagnostics) = (build::reports(&session, &build), diagnostics);
+        (build.passes, build.diagnostics, build.inputs) =
+            (build.reports(&session), diagnostics, self.files_read.clone());
         if last == Pass::Prove
-            && let Some(record) = build.record()
+            && let Some((record, cells)) = build.record().zip(build.cell_map())
         {
-            let key = Digest::of(&("statuses", std::path::absolute(path).ok(), &spec.plant.grid, build.layout()));
+            let key = Digest::of(&("statuses", std::path::absolute(path).ok(), &cells.plant.grid, cells.layout));
             let stored = || session.cache.as_ref()?.get(&key.to_string());
             let previous =
                 self.previous.take().filter(|previous| previous.0 == key).map(|previous| previous.1).or_else(stored);

@@ -2,18 +2,22 @@
 
 mod build;
 mod cache;
+mod claims;
 mod compiler;
 mod database;
 mod error;
+mod given;
 mod output;
 mod queries;
 mod search;
 mod session;
 mod shelf;
+mod synthesis;
 mod training;
 
 pub use build::{Build, CellMap, Change};
 pub use cache::Cache;
+pub use claims::ClaimReport;
 pub use compiler::{Compiler, Options};
 pub use error::{Diagnostics, Error};
 pub use session::{Canceller, PassReport, Progress};

@@ -1,19 +1,23 @@
 //! Replaces a build's output so that no reader, and no kill, ever sees half of it.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::Error;
 
 /// Writes the files beside the old ones, then swaps the folders, or else renames them one by one.
-pub(super) fn replace(folder: &Path, files: &[(&str, Vec<u8>)]) -> Result<(), Error> {
+pub(super) fn replace(folder: &Path, files: &[(String, Vec<u8>)], inputs: &[PathBuf]) -> Result<(), Error> {
     if files.is_empty() {
         return Ok(());
     }
     fs::create_dir_all(folder).map_err(Error::io(folder))?;
     let real = folder.canonicalize().map_err(Error::io(folder))?;
+    let mut inputs = inputs.iter().filter_map(|input| input.canonicalize().ok());
+    if let Some(input) = inputs.find(|input| files.iter().any(|(name, _)| real.join(name) == *input)) {
+        return Err(Error::io(input)(std::io::Error::other("the spec reads this file; choose another output folder")));
+    }
     let is_ours = |entry: std::io::Result<fs::DirEntry>| {
-        entry.is_ok_and(|entry| files.iter().any(|(name, _)| entry.file_name() == *name) && entry.path().is_file())
+        entry.is_ok_and(|entry| files.iter().any(|(name, _)| entry.file_name() == **name) && entry.path().is_file())
     };
     // A folder that holds anything else, or that this process stands in, must stay the same folder.
     let replaceable = fs::read_dir(&real).is_ok_and(|mut entries| entries.all(is_ours))

@@ -96,12 +96,6 @@ pub(super) struct Problem {
     pub freedom: Freedom,
 }
 
-fn shapes(regions: &[Region]) -> Vec<Arc<Function>> {
-    let mut shapes: Vec<_> = regions.iter().map(|region| region.condition.clone()).collect();
-    shapes.sort_by_key(|shape| shape.graph.fingerprint(shape.outputs[0]));
-    shapes
-}
-
 impl Problem {
     /// Makes `previous`, or a new problem, that of `spec`. Only the fields that differ are set.
     pub fn update(
@@ -111,7 +105,7 @@ impl Problem {
         Variant { growth, freedom }: Variant,
     ) -> Self {
         let (plant, guide) = (Keyed::by_content(spec.plant.clone()), Keyed::by_content(spec.training.guide.clone()));
-        let (obstacles, goals, starts) = (shapes(&spec.obstacles), shapes(&spec.goals), shapes(&spec.starts));
+        let [obstacles, goals, starts] = [&spec.obstacles, &spec.goals, &spec.starts].map(|own| Region::shapes(own));
         let (horizon, architecture, seed) =
             (spec.horizon.unwrap_or(Claim::UNBOUNDED), spec.architecture.clone(), spec.training.seed);
         let Some(problem) = previous else {

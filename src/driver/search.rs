@@ -1,8 +1,9 @@
 //! Makes the choices that a spec leaves open, by building it in more than one way where that may help.
 
-use super::build::{self, Build};
+use super::build::Build;
 use super::database::Database;
 use super::queries::{self, Failure, Outcome, Problem, Variant};
+use super::synthesis::{self, Synthesis};
 use crate::emit::Verdict;
 use crate::model::{Laws, Open, Spec};
 use crate::passes::Pass;
@@ -45,7 +46,7 @@ impl Search<'_> {
     }
 
     fn attempt(&mut self, spec: &Spec, variant: Variant, last: Pass) -> Outcome<Build> {
-        self.query(spec, variant, |db, problem| build::run(db, problem, spec, last))
+        self.query(spec, variant, |db, problem| synthesis::run(db, problem, spec, last))
     }
 
     /// None if the trial has more pairs of a cell and a partition than `budget`, or passes another limit.
@@ -111,7 +112,9 @@ impl Search<'_> {
         if last < Pass::Prove {
             return Ok(best);
         }
-        if best.may_gain_from_larger_networks() {
+        if best.summary.verdict == Verdict::Unproven
+            && best.synthesis().is_some_and(Synthesis::may_gain_from_larger_networks)
+        {
             let larger = Variant { growth: 1, ..variant };
             let build = self.attempt(spec, larger, last)?;
             if build.summary.verdict == Verdict::Proven {
@@ -119,7 +122,7 @@ impl Search<'_> {
             }
         }
         // Keeping a worst-case rank overruled the user's wishes, and the mesh may manage without one.
-        if let Some(overruled) = best.overruled_cells() {
+        if let Some(overruled) = best.synthesis().and_then(|own| own.assignment.as_ref()?.overruled) {
             let freedom = Freedom::Unranked { max_repairs: overruled / MAX_OVERRULED };
             let free = self.attempt(spec, Variant { freedom, ..variant }, last)?;
             if free.covers(&best) {

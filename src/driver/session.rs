@@ -1,20 +1,26 @@
 //! What the queries share beside salsa: progress, cancellation, the tally of work, and the caches.
 
+use std::any::Any;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::Cache;
 use super::shelf::Shelf;
 use super::training::{Draft, Taught};
+use super::{Cache, ClaimReport};
 use crate::digest::Digest;
 use crate::passes::assign::Assignment;
 use crate::passes::project::LocalNetwork;
 use crate::passes::train::TileLessons;
 use crate::passes::{Monitor, Pass};
+
+const MAX_IDLE_BUILDS: usize = 3;
+
+type Answer = Arc<dyn Any + Send + Sync>;
 
 /// Follows a build. Its methods are called from the worker threads.
 pub trait Progress: Send + Sync {
@@ -66,6 +72,8 @@ pub(super) struct Session {
     pub taught: Mutex<Option<Arc<Taught>>>,
     /// Present while tiles are brought up to date.
     pub draft: Mutex<Option<Arc<Draft>>>,
+    /// Results that are kept whole, each with how many builds have not asked for it.
+    answers: Mutex<FxHashMap<Digest, (usize, Answer)>>,
     pub lessons: Mutex<Shelf<TileLessons>>,
     pub networks: Mutex<Shelf<LocalNetwork>>,
 }
@@ -81,12 +89,14 @@ impl Session {
             last_assignment: Mutex::default(),
             taught: Mutex::default(),
             draft: Mutex::default(),
+            answers: Mutex::default(),
             lessons,
             networks,
         }
     }
 
     pub fn finish_build(&self) {
+        lock(&self.answers).retain(|_, (idle, _)| std::mem::replace(idle, *idle + 1) < MAX_IDLE_BUILDS);
         lock(&self.lessons).finish_build();
         lock(&self.networks).finish_build();
         self.cache.iter().for_each(Cache::trim);
@@ -121,6 +131,42 @@ impl Session {
     pub fn remember_assignment(&self, lineage: Digest, key: Digest, assignment: &Arc<Assignment>) {
         *lock(&self.last_assignment) = Some((lineage, assignment.clone()));
         self.cache.iter().for_each(|cache| cache.put(&lineage.to_string(), &key));
+    }
+
+    /// The value that this process holds under `key`, or else that of `compute`, which it then holds.
+    pub fn remembered<T: Any + Send + Sync>(&self, key: Digest, compute: impl FnOnce() -> T) -> Arc<T> {
+        let known = lock(&self.answers).get(&key).and_then(|(_, value)| value.clone().downcast().ok());
+        let value: Arc<T> = known.unwrap_or_else(|| Arc::new(compute()));
+        lock(&self.answers).insert(key, (0, value.clone()));
+        value
+    }
+
+    /// Both [`Self::remembered`] and [`Self::cached`].
+    pub fn stored<T: Any + Send + Sync + Serialize + DeserializeOwned>(
+        &self,
+        key: Digest,
+        compute: impl FnOnce() -> T,
+    ) -> Arc<T> {
+        self.remembered(key, || {
+            let Ok(value) = self.cached(key, || Ok::<_, std::convert::Infallible>(compute()));
+            value
+        })
+    }
+
+    /// The [`Self::stored`] result of a `lyapunov` or `stability` block.
+    pub fn claim<T: Any + Send + Sync + Serialize + DeserializeOwned>(
+        &self,
+        name: &str,
+        key: Digest,
+        compute: impl FnOnce() -> T,
+    ) -> (Arc<T>, ClaimReport) {
+        self.progress.iter().for_each(|progress| progress.start_pass(Pass::Prove));
+        let (start, mut reused) = (Instant::now(), true);
+        let value = self.stored(key, || {
+            reused = false;
+            compute()
+        });
+        (value, ClaimReport { name: name.to_owned(), seconds: start.elapsed().as_secs_f64(), reused })
     }
 
     /// The value that the disk cache holds under `key`, or else that of `compute`, which it then holds.

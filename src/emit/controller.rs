@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use crate::enclose::{Interval, Precision};
-use crate::model::{Function, Plant, State, Tape, forward};
+use super::domain::Domain;
+use crate::enclose::{Interval, LANES, Precision};
+use crate::model::{Function, Plant, Tape, Topology, forward};
 use crate::passes::cells::Layout;
-use crate::passes::compose::Composition;
+use crate::passes::compose::{Composition, NONE};
 use crate::passes::project::Rounding;
 use crate::passes::prove::{Coverage, Status};
 
@@ -13,12 +14,6 @@ use crate::passes::prove::{Coverage, Status};
 pub(super) struct Lookup {
     /// The least float in each piece.
     pub starts: Vec<f64>,
-    /// The greatest float on the axis.
-    pub end: f64,
-    /// The floats that are brought onto the axis, by whole periods and then to its nearer end.
-    pub accepted: Interval,
-    /// Zero unless the state is periodic.
-    pub period: f64,
     /// What each piece adds to the number of a cell, and to that of a piece inside the cell.
     pub cells: Vec<usize>,
     pub paths: Vec<usize>,
@@ -27,9 +22,22 @@ pub(super) struct Lookup {
     pub scales: Vec<f64>,
 }
 
-impl Lookup {
-    pub fn ends(&self) -> Interval {
-        Interval { lo: self.starts[0], hi: self.end }
+/// A function of the states, ready to be evaluated.
+pub(super) struct Formula {
+    pub function: Function,
+    tape: Tape,
+}
+
+impl Formula {
+    fn new(function: &Function) -> Self {
+        Self { tape: Tape::new(&function.graph, &function.outputs), function: function.clone() }
+    }
+
+    /// NaN where it has no value.
+    fn at(&self, state: &[f64]) -> Vec<f64> {
+        let mut estimates = self.tape.estimates();
+        estimates.at(&state.iter().map(|&x| [x; LANES]).collect::<Vec<_>>());
+        (0..self.function.outputs.len()).map(|output| estimates.output(output)[0]).collect()
     }
 }
 
@@ -38,13 +46,19 @@ pub struct Controller {
     pub(super) plant: Arc<Plant>,
     pub(super) composition: Arc<Composition>,
     pub(super) coverage: Arc<Coverage>,
-    pub(super) fallback: Function,
+    pub(super) fallback: Formula,
+    /// What steers in place of the composition's networks.
+    pub(super) policy: Option<Formula>,
+    /// For each region of attraction that is a goal: whether a state is in it, then each input there.
+    pub(super) handovers: Vec<Formula>,
+    /// That of the cells, and the states' whole range.
+    pub(super) domain: Domain,
+    pub(super) range: Domain,
     pub(super) lookups: Vec<Lookup>,
     /// Where each input saturates.
     pub(super) limits: Vec<Interval>,
     /// The floats of each discrete input's values; none for a continuous one.
     pub(super) choices: Vec<Vec<f64>>,
-    fallback_tape: Tape,
     layers: Vec<crate::model::Layer>,
 }
 
@@ -56,27 +70,14 @@ impl Controller {
         coverage: Arc<Coverage>,
         fallback: &Function,
     ) -> Self {
-        let (precision, fine) = (composition.precision, coverage.fine_grid(&plant.grid));
+        let (precision, fine) = (composition.precision, coverage.splits.refine(&plant.grid));
         let lookup = |(index, axis): (usize, &crate::model::Axis)| {
             let (cuts, paths) = (fine.axes[index].cuts(), coverage.splits.paths(index));
-            let (pieces, last) = (0..cuts.len() - 1, &cuts[cuts.len() - 1]);
+            let pieces = 0..cuts.len() - 1;
             let (centres, scales) =
                 pieces.clone().map(|piece| Rounding::scaling(precision, axis, piece / paths.len())).unzip();
-            let State { lo, hi, overshoot, .. } = &plant.states[index];
-            let (least, most) = (
-                if cuts[0] == *lo { lo - overshoot } else { cuts[0].clone() },
-                if last == hi { hi + overshoot } else { last.clone() },
-            );
-            let largest = precision.before(f64::INFINITY);
             Lookup {
-                accepted: if axis.is_periodic() {
-                    Interval { lo: -largest, hi: largest }
-                } else {
-                    Interval { lo: precision.ceil(&least), hi: precision.floor(&most) }
-                },
                 starts: cuts[pieces.clone()].iter().map(|cut| precision.ceil(cut)).collect(),
-                end: if axis.is_periodic() { precision.before(precision.ceil(last)) } else { precision.floor(last) },
-                period: if axis.is_periodic() { precision.round(axis.span().approximate()) } else { 0.0 },
                 cells: pieces.clone().map(|piece| piece / paths.len() * layout.strides[index]).collect(),
                 paths: pieces.map(|piece| paths[piece % paths.len()]).collect(),
                 centres,
@@ -91,13 +92,45 @@ impl Controller {
                 .iter()
                 .map(|input| input.values.iter().map(|value| input.float_for(value, precision)).collect())
                 .collect(),
-            fallback_tape: Tape::new(&fallback.graph, &fallback.outputs),
-            fallback: fallback.clone(),
+            fallback: Formula::new(fallback),
+            policy: None,
+            handovers: Vec::new(),
+            domain: Domain::new(
+                &plant.states,
+                |axis| [0, plant.grid.axes[axis].cells()].map(|cut| &plant.grid.axes[axis].cuts()[cut]),
+                precision,
+            ),
+            range: Domain::whole(&plant.states, precision),
             layers: composition.topology.layers(),
             plant,
             composition,
             coverage,
         }
+    }
+
+    pub(crate) fn given(
+        plant: Arc<Plant>,
+        layout: &Layout,
+        policy: &Function,
+        coverage: Arc<Coverage>,
+        fallback: &Function,
+    ) -> Self {
+        let topology =
+            Topology { reads: Vec::new(), carried: Vec::new(), hidden: Vec::new(), outputs: plant.inputs.len() };
+        let composition = Composition {
+            topology,
+            precision: Precision::Float64,
+            networks: Vec::new(),
+            of_cell: vec![NONE; layout.cells()],
+        };
+        Self {
+            policy: Some(Formula::new(policy)),
+            ..Self::new(plant, layout, Arc::new(composition), coverage, fallback)
+        }
+    }
+
+    pub(crate) fn hand_over(&mut self, handovers: &[Function]) {
+        self.handovers = handovers.iter().map(Formula::new).collect();
     }
 
     pub fn precision(&self) -> Precision {
@@ -111,27 +144,29 @@ impl Controller {
         if state.len() != self.lookups.len() {
             return None;
         }
-        let round = |x: f64| self.precision().round(x);
-        let reduced = self.lookups.iter().zip(state).map(|(Lookup { starts, end, accepted, period, .. }, &x)| {
-            let x = round(x);
-            if (starts[0]..=*end).contains(&x) || !accepted.contains(Interval::point(x)) {
-                return x;
+        if !self.handovers.is_empty() {
+            let state = self.range.reduce(state);
+            let mut laws =
+                self.handovers.iter().filter(|_| self.range.contains(&state)).map(|handover| handover.at(&state));
+            if let Some(law) = laws.find(|law| law[0] == 1.0) {
+                return Some((self.legal(&law[1..]), Status::InGoal));
             }
-            let turns = if *period == 0.0 { 0.0 } else { round(round(x - starts[0]) / period).floor() };
-            round(x - round(turns * period)).max(starts[0]).min(*end)
-        });
-        let state: crate::model::Floats = reduced.collect();
-        let locate = |(lookup, &x): (&Lookup, &f64)| {
-            lookup.starts.partition_point(|&start| start <= x).checked_sub(1).filter(|_| x <= lookup.end)
-        };
-        let pieces: Option<crate::model::Coordinates> = self.lookups.iter().zip(&state).map(locate).collect();
-        let Some(pieces) = pieces else { return Some((self.fall_back(&state), Status::Uncertified)) };
+        }
+        let state = self.domain.reduce(state);
+        if !self.domain.contains(&state) {
+            return Some((self.legal(&self.fallback.at(&state)), Status::Uncertified));
+        }
+        let locate = |(lookup, &x): (&Lookup, &f64)| lookup.starts.partition_point(|&start| start <= x) - 1;
+        let pieces: crate::model::Coordinates = self.lookups.iter().zip(&state).map(locate).collect();
         let sum = |part: fn(&Lookup) -> &[usize]| {
             self.lookups.iter().zip(&pieces).map(|(lookup, &piece)| part(lookup)[piece]).sum::<usize>()
         };
         let cell = sum(|lookup| &lookup.cells);
         let status = self.coverage.pieces(cell)[sum(|lookup| &lookup.paths)];
-        let Some(network) = self.composition.network(cell) else { return Some((self.fall_back(&state), status)) };
+        let Some(network) = self.composition.network(cell) else {
+            let policy = self.policy.as_ref().filter(|_| matches!(status, Status::Safe | Status::Reaching));
+            return Some((self.legal(&policy.unwrap_or(&self.fallback).at(&state)), status));
+        };
         let place = |&axis: &usize| {
             (state[axis] - self.lookups[axis].centres[pieces[axis]]) * self.lookups[axis].scales[pieces[axis]]
         };
@@ -143,18 +178,15 @@ impl Controller {
         Some((values, status))
     }
 
-    /// The spec's `fallback`, made finite and legal.
-    fn fall_back(&self, state: &[f64]) -> Vec<f64> {
-        let values = self
-            .fallback_tape
-            .enclose(|var| var.state().map_or(Interval::UNDEFINED, |axis| Interval::new(state[axis], state[axis])));
-        let legal = |(value, (limits, choices)): (Interval, (&Interval, &Vec<f64>))| {
-            let value = if value.is_defined() { value.mid() } else { 0.0 }.max(limits.lo).min(limits.hi);
+    /// A formula's inputs, made finite and legal.
+    fn legal(&self, values: &[f64]) -> Vec<f64> {
+        let legal = |(&value, (limits, choices)): (&f64, (&Interval, &Vec<f64>))| {
+            let value = if value.is_finite() { value } else { 0.0 }.max(limits.lo).min(limits.hi);
             let nearest =
                 choices.iter().copied().reduce(|below, next| if value > below.midpoint(next) { next } else { below });
             nearest.unwrap_or(value)
         };
-        values.into_iter().zip(self.limits.iter().zip(&self.choices)).map(legal).collect()
+        values.iter().zip(self.limits.iter().zip(&self.choices)).map(legal).collect()
     }
 
     /// About the size of `controller.onnx`.

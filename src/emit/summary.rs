@@ -1,10 +1,19 @@
 //! The figures of a build. They depend on the spec alone: never on time, threads or the cache.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
+use crate::analyses::lyapunov::Attracted;
+use crate::analyses::stability::{Stable, Stop};
 use crate::enclose::Precision;
+use crate::model::{Plant, Spec};
 use crate::passes::Pass;
+use crate::passes::cells::Layout;
+use crate::passes::classify::Terrain;
 use crate::passes::compose::Composition;
+use crate::passes::policy::Counterexample;
+use crate::passes::prove::Coverage;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -12,6 +21,8 @@ pub enum Verdict {
     /// Every claim of the spec is proven.
     Proven,
     Unproven,
+    /// A trajectory refutes the spec's `policy`.
+    Violated,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -55,6 +66,70 @@ impl Networks {
     }
 }
 
+/// A `lyapunov` block's result. Shares are of the range, and are counted on evenly spread states.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Attractor {
+    /// Zero if no region is proven.
+    pub level: f64,
+    pub share: f64,
+    pub quadratic_share: f64,
+    /// Of the states that converge in simulation.
+    pub simulated_share: f64,
+    pub equilibrium: Vec<f64>,
+    /// Empty for a quadratic.
+    pub hidden: Vec<usize>,
+    /// For `lqr`, a row for each input. The law is its value at the equilibrium less these times the offset.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gains: Option<Vec<Vec<f64>>>,
+    pub bounded: usize,
+}
+
+impl Attractor {
+    pub(crate) fn of(
+        &Attracted { ref basin, share, quadratic_share, simulated_share, bounded, .. }: &Attracted,
+    ) -> Self {
+        let hidden = basin.potential.layers.iter().rev().skip(1).rev().map(|layer| layer.biases.len()).collect();
+        let (equilibrium, gains) = (basin.potential.centre.clone(), basin.law.as_ref().map(|law| law.gains.clone()));
+        Self { level: basin.level, share, quadratic_share, simulated_share, equilibrium, hidden, gains, bounded }
+    }
+}
+
+/// A `stability` block's result. Shares are of the range.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct StableLabels {
+    pub share: f64,
+    pub boxes: usize,
+    pub labels: BTreeMap<i64, f64>,
+    pub bounded: usize,
+    pub stopped_by: Stop,
+}
+
+impl StableLabels {
+    pub(crate) fn of(stable: &Stable) -> Self {
+        let (share, boxes, labels) = (stable.share(), stable.labels.len(), stable.shares.clone());
+        Self { share, boxes, labels, bounded: stable.bounded, stopped_by: stable.stop }
+    }
+}
+
+/// A trajectory from `start` that breaks the spec.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Refutation {
+    /// What is wrong with its last state.
+    pub outcome: String,
+    pub states: Vec<Vec<f64>>,
+    pub controls: Vec<Vec<f64>>,
+    /// Each stays at this value. Sensors read exactly.
+    pub disturbances: Vec<f64>,
+}
+
+impl Refutation {
+    pub(crate) fn new(spec: &Spec, own: &Counterexample) -> Self {
+        let winds = spec.plant.disturbances.iter().zip(&own.disturbances).filter(|(wind, _)| !wind.is_sensor_error);
+        let (states, controls) = (own.states.clone(), own.controls.clone());
+        Self { outcome: own.outcome(spec), states, controls, disturbances: winds.map(|(_, value)| *value).collect() }
+    }
+}
+
 /// The contents of `summary.json`.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Summary {
@@ -80,9 +155,51 @@ pub struct Summary {
     pub blocking_cycle: Vec<Vec<f64>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub networks: Option<Networks>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub counterexample: Option<Refutation>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub lyapunov: BTreeMap<String, Attractor>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub stability: BTreeMap<String, StableLabels>,
 }
 
 impl Summary {
     pub const VERSION: u32 = 1;
     pub(crate) const MAX_CYCLE: usize = 16;
+
+    pub(crate) fn new(plant: &Plant, verdict: Verdict, until: Pass) -> Self {
+        Self {
+            version: Self::VERSION,
+            verdict,
+            until,
+            states: plant.states.iter().map(|state| state.name.clone()).collect(),
+            inputs: plant.inputs.iter().map(|input| input.name.clone()).collect(),
+            cells: Cells::default(),
+            partitions: 0,
+            chosen_partitions: None,
+            reaching_share: 0.0,
+            max_steps: 0,
+            blocking_cycle: Vec::new(),
+            networks: None,
+            counterexample: None,
+            lyapunov: BTreeMap::new(),
+            stability: BTreeMap::new(),
+        }
+    }
+
+    /// All but the safe ones.
+    pub(crate) fn count_cells(
+        &mut self,
+        plant: &Plant,
+        layout: &Layout,
+        terrain: &Terrain,
+        coverage: Option<&Coverage>,
+    ) {
+        (self.cells.total, self.cells.obstacle, self.cells.goal) =
+            (layout.cells(), terrain.blocked.count(), terrain.goal.count());
+        if let Some(coverage) = coverage {
+            (self.cells.reaching, self.reaching_share) = coverage.reaching(&plant.grid, layout);
+            self.max_steps = coverage.max_steps;
+        }
+    }
 }

@@ -3,7 +3,10 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
+use crate::analyses::lyapunov::Attracted;
+use crate::analyses::stability::Stable;
 use crate::digest::Digest;
+use crate::model::basin::Potential;
 use crate::model::{Coordinates, Plant, Topology};
 use crate::passes::assign::Plan;
 use crate::passes::cells::{CellSet, Layout};
@@ -216,7 +219,8 @@ pub fn prove(plant: &Plant, layout: &Layout, proof: &Proof, coverage: &Coverage)
         .iter()
         .enumerate()
         .map(|(axis, state)| format!("{} {}", state.name, 1 << proof.splits.halvings(axis)));
-    let reaching = proof.reaches.iter().filter(|&&reaches| reaches == 1).count();
+    let reaches = || proof.ranks.iter().map(|&rank| u8::from(rank <= proof.max_steps));
+    let reaching = reaches().filter(|&reaches| reaches == 1).count();
     let head = vec![
         format!(
             "refined {} cells into ({}), repaired {}",
@@ -224,11 +228,31 @@ pub fn prove(plant: &Plant, layout: &Layout, proof: &Proof, coverage: &Coverage)
             joined(halvings, ", "),
             proof.repairs.len()
         ),
-        format!("pieces {}, reaching {reaching}, {}", proof.reaches.len(), digest(proof.reaches.iter().copied())),
+        format!("pieces {}, reaching {reaching}, {}", proof.ranks.len(), digest(reaches())),
         format!("max steps {}", coverage.max_steps),
     ];
     let mark = |cell: usize| {
         Status::ALL.get(coverage.of_cell[cell] as usize).map_or('~', |&status| char::from(b'0' + status as u8))
     };
     page([head, map(plant, layout, "status 0 to 3", mark)])
+}
+
+pub fn attraction(name: &str, Attracted { basin, bounded, .. }: &Attracted) -> String {
+    let Potential { centre, frame, layers, .. } = &basin.potential;
+    let weights = layers.iter().flat_map(|layer| layer.weights.iter().chain([&layer.biases])).chain(frame).flatten();
+    let widths = joined(layers.iter().map(|layer| layer.biases.len()), ", ");
+    let weights = digest(weights.flat_map(|weight| weight.to_le_bytes()));
+    format!(
+        "lyapunov {name}: equilibrium {centre:?}, layers [{widths}], level {}, {bounded} boxes bounded, {weights}\n",
+        basin.level
+    )
+}
+
+pub fn stability(name: &str, stable: &Stable) -> String {
+    let boxes = stable
+        .pieces
+        .iter()
+        .flat_map(|code| code.to_le_bytes())
+        .chain(stable.labels.iter().flat_map(|label| label.to_le_bytes()));
+    format!("stability {name}: {} boxes proven, {} bounded, {}\n", stable.labels.len(), stable.bounded, digest(boxes))
 }

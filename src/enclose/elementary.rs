@@ -24,10 +24,12 @@ const SINE_SERIES: [f64; 11] = {
     series
 };
 
+/// Adding this leaves a number's nearest integer in the lowest bits.
+const WHOLE_SHIFT: f64 = 6_755_399_441_055_744.0;
+
 #[inline(always)]
 fn nearest_whole(x: f64) -> f64 {
-    const SHIFT: f64 = 6_755_399_441_055_744.0;
-    (x + SHIFT) - SHIFT
+    (x + WHOLE_SHIFT) - WHOLE_SHIFT
 }
 
 /// sin(x + phase·π), the number of the monotone branch that holds it, and whether that rises.
@@ -42,6 +44,47 @@ fn sine_branch(x: f64, phase: f64) -> (f64, f64, bool) {
     }
     let rises = branch == 2.0 * nearest_whole(0.5 * branch);
     (if rises { sum * r } else { -(sum * r) }, branch, rises)
+}
+
+/// About sin(x + phase·π).
+#[inline(always)]
+pub fn sine(x: f64, phase: f64) -> f64 {
+    sine_branch(x, phase).0
+}
+
+/// ln 2 is `LN_2_HEAD + LN_2_TAIL`, and the head's products with small whole numbers are exact.
+const LN_2_HEAD: f64 = 6.931_471_803_691_238e-1;
+const LN_2_TAIL: f64 = 1.908_214_929_270_587_7e-10;
+/// Beyond this, tanh is within 1e-17 of its limit.
+const SATURATED: f64 = 20.0;
+/// Relative. The series errs by under 1e-15, undoing the reduction triples that at most, and the rest adds 4e-16.
+const TANH_ERROR: f64 = 4.0e-15;
+
+/// The Taylor coefficients of (exp(r) - 1) / r, highest first.
+const GROWTH_SERIES: [f64; 13] = {
+    let mut series = [1.0; 13];
+    let (mut k, mut factorial) = (1, 1.0);
+    while k < 13 {
+        factorial *= (k + 1) as f64;
+        series[12 - k] = 1.0 / factorial;
+        k += 1;
+    }
+    series
+};
+
+/// tanh within [`TANH_ERROR`], as g / (g + 2) for g = exp(2|x|) - 1. It vectorises.
+#[inline(always)]
+pub fn tanh(x: f64) -> f64 {
+    let twice = 2.0 * least(SATURATED, x.abs());
+    let doublings = nearest_whole(twice * std::f64::consts::LOG2_E);
+    let r = (twice - doublings * LN_2_HEAD) - doublings * LN_2_TAIL;
+    let mut sum = 0.0;
+    for coefficient in GROWTH_SERIES {
+        sum = sum * r + coefficient;
+    }
+    let power = f64::from_bits((doublings + (WHOLE_SHIFT + 1023.0)).to_bits() << 52);
+    let growth = power * (sum * r) + (power - 1.0);
+    (growth / (growth + 2.0)).copysign(x)
 }
 
 /// Widens values of pxfm, which are within an ulp, by twice that or more.
@@ -113,8 +156,14 @@ impl Interval {
         self.abs().rising(pxfm::f_cosh).max(Self::ONE)
     }
 
+    #[inline(always)]
     pub fn tanh(self) -> Self {
-        self.rising_odd(pxfm::f_tanh).meet(Self::symmetric(1.0))
+        let (lo, hi) = (tanh(self.lo), tanh(self.hi));
+        let underflow = |crosses: bool| if crosses { TINY } else { 0.0 };
+        let (lo, hi) = (if lo.abs() < TINY { 0.0 } else { lo }, if hi.abs() < TINY { 0.0 } else { hi });
+        let below = lo - lo.abs() * TANH_ERROR - 2.0 * underflow(self.lo < 0.0);
+        let above = hi + hi.abs() * TANH_ERROR + 2.0 * underflow(self.hi > 0.0);
+        Self::new(below, above).meet(Self { lo: -1.0, hi: 1.0 })
     }
 
     pub fn exp(self) -> Self {
@@ -125,6 +174,7 @@ impl Interval {
         self.rising(pxfm::f_log)
     }
 
+    #[inline(always)]
     pub fn sigmoid(self) -> Self {
         let half = Self::point(0.5);
         (half + half * (half * self).tanh()).meet(Self::new(0.0, 1.0))

@@ -38,6 +38,14 @@ fn pi_bounds(bits: usize) -> [RBig; 2] {
 
 /// The floats next to `x`, which are equal if it is one. Infinite beyond their range.
 fn bracket(x: &RBig) -> (f64, f64) {
+    // Most numbers are stored weights, which are floats already.
+    if let (Ok(numerator), Ok(denominator)) = (i64::try_from(x.numerator()), u64::try_from(x.denominator()))
+        && numerator.unsigned_abs() < 1 << f64::MANTISSA_DIGITS
+        && denominator.is_power_of_two()
+    {
+        let exact = numerator as f64 / denominator as f64;
+        return (exact, exact);
+    }
     let near = x.to_f64().value();
     match RBig::try_from(near).map(|exact| exact.cmp(x)) {
         Ok(Ordering::Less) => (near, near.next_up()),
@@ -66,12 +74,21 @@ impl Exact {
         let (digits, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
         let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
         let exponent: isize = exponent.parse().ok()?;
-        if digits.len().max(exponent.unsigned_abs()) > Self::MAX_DIGITS {
+        let is_plain = whole.bytes().chain(fraction.bytes()).all(|digit| digit.is_ascii_digit());
+        if !is_plain || digits.len().max(exponent.unsigned_abs()) > Self::MAX_DIGITS {
             return None;
         }
         let scale = RBig::from(10).pow(exponent - fraction.len() as isize);
         let digits: IBig = format!("{whole}{fraction}").parse().ok()?;
         Some(Self::rational(RBig::from(digits) * scale))
+    }
+
+    /// A decimal that may have a sign.
+    pub fn from_signed(text: &str) -> Option<Self> {
+        match text.strip_prefix('-') {
+            Some(magnitude) => Self::from_decimal(magnitude).map(|value| -&value),
+            None => Self::from_decimal(text.strip_prefix('+').unwrap_or(text)),
+        }
     }
 
     pub fn is_zero(&self) -> bool {
@@ -98,7 +115,7 @@ impl Exact {
     }
 
     fn times_rational(&self, factor: &RBig) -> Self {
-        let times = |x: &RBig| if x.is_zero() { RBig::ZERO } else { x * factor };
+        let times = |x: &RBig| if x.is_zero() || factor.is_one() { x.clone() } else { x * factor };
         Self { rational: times(&self.rational), pi: times(&self.pi) }
     }
 

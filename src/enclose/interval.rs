@@ -5,7 +5,7 @@ use std::ops::{Add, Mul, Neg, Sub};
 /// A closed interval with finite ends, or undefined (both ends NaN).
 ///
 /// Undefined means that the value may not exist somewhere in the operands, or overflowed.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Interval {
     pub lo: f64,
     pub hi: f64,
@@ -67,6 +67,12 @@ impl Interval {
         0.5 * self.lo + 0.5 * self.hi
     }
 
+    /// A bound on the distance from [`Self::mid`] to either end.
+    #[inline(always)]
+    pub fn radius(self) -> f64 {
+        up(most(self.mid() - self.lo, self.hi - self.mid()))
+    }
+
     /// The width, rounded to nearest; not a bound.
     #[inline(always)]
     pub fn width(self) -> f64 {
@@ -85,7 +91,7 @@ impl Interval {
 
     /// `a` if `condition` holds, else `b`; a blend rather than a jump.
     #[inline(always)]
-    pub(super) fn pick(condition: bool, a: Self, b: Self) -> Self {
+    pub fn pick(condition: bool, a: Self, b: Self) -> Self {
         Self { lo: if condition { a.lo } else { b.lo }, hi: if condition { a.hi } else { b.hi } }
     }
 

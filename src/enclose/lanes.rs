@@ -54,7 +54,7 @@ impl Lanes {
     pub fn unary(&mut self, op: Unary, x: &Self) {
         one_loop_each!(
             op,
-            Unary { Abs, Sign, Recip, Sqrt, Power(2), Power(3), Sin, Cos, Negative, NotPositive, IsZero, Not, Steady },
+            Unary { Abs, Sign, Recip, Sqrt, Power(2), Power(3), Sin, Cos, Tanh, Sigmoid, Negative, NotPositive, IsZero, Not, Steady },
             |op| each_lane!(self, |lane| op.enclose(x.get(lane)))
         );
     }
@@ -84,6 +84,16 @@ impl Lanes {
     }
 }
 
+/// An array from its entries. Unlike `array::from_fn`, it is always inlined into [`vectorized`] work.
+#[inline(always)]
+pub fn each<T: Copy + Default, const N: usize>(entry: impl Fn(usize) -> T) -> [T; N] {
+    let mut array = [T::default(); N];
+    for (index, own) in array.iter_mut().enumerate() {
+        *own = entry(index);
+    }
+    array
+}
+
 /// The widest vector instructions that may be used, if the processor has them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum VectorPath {
@@ -102,15 +112,20 @@ impl VectorPath {
     }
 }
 
-/// Runs `work` compiled for the chosen instructions. Only what is inlined into it gains.
+/// The chosen instructions, for kernels that spell out their vectors.
 #[inline(always)]
-pub fn vectorized<T>(work: impl FnOnce() -> T) -> T {
+pub fn instructions() -> pulp::Arch {
     let limit = LIMIT.load(Ordering::Relaxed);
-    let arch = match pulp::Arch::new() {
+    match pulp::Arch::new() {
         widest if limit == VectorPath::Widest as u8 => widest,
         #[cfg(target_arch = "x86_64")]
         _ if limit == VectorPath::Avx2 as u8 => pulp::x86::V3::try_new().map_or(pulp::Arch::Scalar, pulp::Arch::V3),
         _ => pulp::Arch::Scalar,
-    };
-    arch.dispatch(work)
+    }
+}
+
+/// Runs `work` compiled for the chosen instructions. Only what is inlined into it gains.
+#[inline(always)]
+pub fn vectorized<T>(work: impl FnOnce() -> T) -> T {
+    instructions().dispatch(work)
 }

@@ -8,9 +8,10 @@ mod lanes;
 mod ops;
 mod precision;
 
+pub use elementary::{sine, tanh};
 pub use exact::Exact;
 pub use exact_interval::{End, ExactInterval};
 pub use interval::Interval;
-pub use lanes::{LANES, Lanes, VectorPath, vectorized};
+pub use lanes::{LANES, Lanes, VectorPath, each, instructions, vectorized};
 pub use ops::{Binary, Truth, Unary};
 pub use precision::Precision;

@@ -2,12 +2,26 @@
 //!
 //! It knows nothing of what is being proven. Its roots are any boxes that the user can number.
 
+mod boxes;
+
 use rayon::prelude::*;
 
+pub use boxes::{Piece, Sides, axis_to_split};
+
 use crate::enclose::LANES;
-use crate::model::Coordinates;
+use crate::model::{Coordinates, Grid};
 
 const BATCHES_PER_TASK: usize = 16;
+
+/// Runs `bound` on all threads, on `per_task` boxes at a time. Results come in the boxes' order.
+pub fn in_tasks<B: Sync, S, T: Send>(
+    boxes: &[B],
+    per_task: usize,
+    worker: impl Fn() -> S + Sync + Send,
+    bound: impl Fn(&mut S, &[B]) -> T + Sync + Send,
+) -> Vec<T> {
+    boxes.par_chunks(per_task).map_init(worker, bound).collect()
+}
 
 /// The axes on which every root is halved, in order. A piece's path has one bit for each.
 #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -20,6 +34,13 @@ impl Splits {
 
     pub fn halvings(&self, axis: usize) -> usize {
         self.0.iter().filter(|&&own| own == axis).count()
+    }
+
+    /// The grid of the pieces of `grid`'s cells.
+    pub fn refine(&self, grid: &Grid) -> Grid {
+        Grid {
+            axes: grid.axes.iter().enumerate().map(|(index, axis)| axis.refined(1 << self.halvings(index))).collect(),
+        }
     }
 
     /// A piece's root, and its index inside the root on each of `axes` axes.

@@ -17,15 +17,35 @@ const MAX_SUBSTEPS: usize = 48;
 const PICARD_ROUNDS: usize = 3;
 const ERROR_ROUNDS: usize = 4;
 
-/// What the true flow adds to [`Plant::next`](super::Plant::next). Each has an output for each state.
+/// What the true flow adds to [`Plant::next`](super::Plant::next). Each function of the states has an output for each.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Flow {
+    pub rates: Function,
+    /// One constant.
+    pub period: Function,
     /// Encloses the true next state less the polynomial one. Undefined where that cannot be shown.
     pub slack: Function,
     /// Encloses the step with no use of slopes. Present if the rates have kinks, jumps or stops.
     pub rough: Option<Function>,
     /// Encloses the state less its start, at all times of the period.
     pub swept: Function,
+}
+
+impl Flow {
+    /// The same flow in other variables. `restate` is told whether a function is a whole step.
+    pub fn map(&self, restate: impl Fn(&Function, bool) -> Function) -> Self {
+        Self {
+            rates: restate(&self.rates, false),
+            period: self.period.clone(),
+            slack: restate(&self.slack, false),
+            rough: self.rough.as_ref().map(|rough| restate(rough, true)),
+            swept: restate(&self.swept, false),
+        }
+    }
+
+    pub fn period(&self) -> Interval {
+        self.period.graph.constant(self.period.outputs[0]).unwrap_or(Interval::UNDEFINED)
+    }
 }
 
 pub struct Equation<'a> {
@@ -83,7 +103,7 @@ impl Equation<'_> {
             let derivative = graph.slopes(&term, |var| var.state().map(|state| calm[state]));
             term = derivative.into_iter().map(|id| graph.scale(id, Exact::ONE.scaled(1, order))).collect();
             taylor.push(graph.extract(&term));
-            if graph.size() > max_nodes {
+            if graph.bulk() > max_nodes {
                 return Err(TooComplex);
             }
         }
@@ -136,7 +156,7 @@ impl Equation<'_> {
     ) -> Result<(Function, Flow), TooComplex> {
         let expansion = self.expansion(max_nodes / 16)?;
         let substeps = self.substeps(&expansion.slopes, range_of);
-        if expansion.taylor.iter().map(|term| term.graph.size()).sum::<usize>() * substeps > max_nodes / 4 {
+        if expansion.taylor.iter().map(|term| term.graph.bulk()).sum::<usize>() * substeps > max_nodes / 4 {
             return Err(TooComplex);
         }
         let mut graph = Graph::default();
@@ -167,6 +187,8 @@ impl Equation<'_> {
         Ok((
             graph.extract(&next),
             Flow {
+                rates: self.rates.clone(),
+                period: self.period.clone(),
                 slack: graph.extract(&slack),
                 rough: rough.map(|rough| graph.extract(&rough)),
                 swept: graph.extract(&swept),

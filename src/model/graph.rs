@@ -31,6 +31,8 @@ pub enum Var {
     Local(usize),
     /// The offset or gain on an axis of the controller partition.
     Law(usize),
+    /// Whether the state is in a region of attraction. It is replaced once that region is proven.
+    Region(usize),
 }
 
 impl Var {
@@ -89,6 +91,7 @@ pub struct Graph {
     nodes: Vec<Node>,
     facts: Vec<Facts>,
     ids: FxHashMap<Node, Id>,
+    terms: usize,
 }
 
 /// Some outputs and just the nodes that they need, in an order that depends on nothing else.
@@ -96,6 +99,24 @@ pub struct Graph {
 pub struct Function {
     pub graph: Graph,
     pub outputs: Vec<Id>,
+}
+
+impl Function {
+    /// Each output plus `sign` times the state of the same number.
+    pub fn plus_states(&self, sign: i64) -> Self {
+        let graph = &mut Graph::default();
+        let outputs = graph.call(self, |_, _| None).into_iter().enumerate().map(|(state, output)| {
+            let own = graph.var(Var::State(state));
+            graph.sum(Exact::ZERO, [(output, Exact::ONE), (own, sign.into())])
+        });
+        let outputs: Vec<_> = outputs.collect();
+        graph.extract(&outputs)
+    }
+
+    /// About the value of each output that is a constant; NaN for the others.
+    pub fn constants(&self) -> Vec<f64> {
+        self.outputs.iter().map(|&id| self.graph.constant(id).map_or(f64::NAN, Interval::mid)).collect()
+    }
 }
 
 impl PartialEq for Function {
@@ -119,6 +140,11 @@ impl Graph {
 
     pub fn size(&self) -> usize {
         self.nodes.len()
+    }
+
+    /// Its size for limits, in which a long sum counts as several nodes.
+    pub fn bulk(&self) -> usize {
+        self.size() + self.terms / 16
     }
 
     /// The node's value, if it is a number of the exact form.
@@ -180,6 +206,7 @@ impl Graph {
         };
         let fingerprint = FxBuildHasher.hash_one(node.renamed(|id| Id(self.fingerprint(id)))) as u32;
         let id = Id(self.nodes.len() as u32);
+        self.terms += if let Node::Sum(_, terms) = &node { terms.len() } else { 0 };
         self.nodes.push(node.clone());
         self.facts.push(Facts { fingerprint, partial, constant });
         self.ids.insert(node, id);

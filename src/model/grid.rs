@@ -93,6 +93,9 @@ impl Axis {
 
     /// The axis with each cell cut into `parts` equal ones.
     pub fn refined(&self, parts: usize) -> Self {
+        if parts == 1 {
+            return self.clone();
+        }
         let inner = self.cuts.windows(2).flat_map(|pair| Self::even_cuts(&pair[0], &pair[1], parts).take(parts));
         Self::new(inner.chain(self.cuts.last().cloned()).collect(), self.periodic)
     }
@@ -118,6 +121,11 @@ impl Axis {
 
     pub fn is_uniform(&self) -> bool {
         self.uniform.is_some()
+    }
+
+    /// How many cells `distance` is, if they are equal and it is a whole number of them.
+    pub fn whole_cells(&self, distance: &Exact) -> Option<i64> {
+        distance.checked_div(&self.uniform.as_ref()?.0)?.to_integer().filter(|cells| cells.unsigned_abs() < 1 << 32)
     }
 
     pub fn span(&self) -> Exact {

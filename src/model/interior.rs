@@ -38,6 +38,9 @@ pub fn find_interior(condition: &Function, ranges: &[Interval]) -> Interior {
 
 /// Halves undecided boxes, by turns the widest and the narrowest: a region may be small, or thin.
 fn search(tape: &Tape, conditions: usize, ranges: &[Interval]) -> Interior {
+    if tape.vars().iter().any(|var| var.state().is_none()) {
+        return Interior::NotFound;
+    }
     let range_of = |var: &Var| var.state().map_or(Interval::UNDEFINED, |state| ranges[state]);
     let mut open = std::collections::VecDeque::from([(tape.vars().iter().map(range_of).collect::<Vec<_>>(), 0)]);
     let (mut batch, mut verdict) = (tape.batch(), Interior::Empty);

@@ -1,6 +1,10 @@
 //! What a spec means: one expression graph, the grids, and the shape of a local network.
 
+pub mod basin;
+mod claims;
 mod derivative;
+mod estimate;
+mod feedback;
 mod flow;
 mod graph;
 mod grid;
@@ -8,9 +12,13 @@ mod integrate;
 mod interior;
 mod laws;
 mod network;
+pub mod relax;
 mod spec;
 mod tape;
 
+pub use claims::{Attraction, Candidate, Label, Named, Regulator, Stability};
+pub use estimate::Estimates;
+pub use feedback::{Feedback, Images, Limits, Simulator};
 pub use flow::{Equation, Flow};
 pub use graph::{Function, Graph, Id, Node, Var};
 pub use grid::{Axis, Coordinates, Covers, Floats, Grid, for_each_in_box};
@@ -19,6 +27,7 @@ pub use interior::{Interior, find_interior};
 pub use laws::{Frame, LawAxis, Laws};
 pub use network::{Layer, Topology, forward};
 pub use spec::{
-    Architecture, Demonstration, Disturbance, Guide, Input, Open, Places, Plant, Region, Spec, State, Training,
+    Architecture, Control, Demonstration, Disturbance, Guide, Input, Open, Places, Plant, Region, Spec, State,
+    Training, rounded,
 };
 pub use tape::{Batch, Tape};

@@ -3,7 +3,7 @@
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use super::{Flow, Function, Grid, Laws};
+use super::{Attraction, Flow, Function, Grid, Laws, Named, Node, Stability, Var};
 use crate::diagnostic::Span;
 use crate::enclose::{Exact, Interval, Precision};
 
@@ -20,6 +20,22 @@ pub struct State {
 impl State {
     pub fn range(&self) -> Interval {
         self.lo.enclosure().hull(self.hi.enclosure())
+    }
+
+    /// Whether `values` keep off both ends of the range.
+    pub fn surrounds(&self, values: Interval) -> bool {
+        self.lo.enclosure().hi < values.lo && values.hi < self.hi.enclosure().lo
+    }
+
+    /// `values` less whole periods. Undefined if they lie on both sides of the seam.
+    pub fn wrapped(&self, values: Interval) -> Interval {
+        if !self.periodic {
+            return values;
+        }
+        let (lo, hi) = (self.lo.enclosure(), self.hi.enclosure());
+        let turns = ((values.mid() - lo.mid()) / self.range().width()).floor();
+        let wrapped = if turns == 0.0 { values } else { values - Interval::point(turns) * (hi - lo) };
+        Interval::pick(lo.hi <= wrapped.lo && wrapped.hi < hi.lo, wrapped, Interval::UNDEFINED)
     }
 }
 
@@ -60,6 +76,8 @@ impl Input {
 pub struct Disturbance {
     pub lo: Exact,
     pub hi: Exact,
+    /// It stands for a `sensor`'s error, and not for a `disturbance` of the spec.
+    pub is_sensor_error: bool,
 }
 
 impl Disturbance {
@@ -82,7 +100,19 @@ pub struct Plant {
     pub laws: Laws,
 }
 
+/// To six digits, for messages.
+pub fn rounded(value: f64) -> f64 {
+    format!("{value:.5e}").parse().unwrap_or(value) + 0.0
+}
+
 impl Plant {
+    /// A value for each state, for messages.
+    pub fn describe(&self, point: &[f64]) -> String {
+        let parts: Vec<_> =
+            self.states.iter().zip(point).map(|(state, &x)| format!("{} = {}", state.name, rounded(x))).collect();
+        parts.join(", ")
+    }
+
     /// The states that a local network reads: those with a gain, or all if some input has none.
     pub fn read_states(&self) -> Vec<usize> {
         let gains = self.laws.gains();
@@ -100,6 +130,23 @@ pub struct Region {
     pub span: Span,
     /// One condition on the states.
     pub condition: Arc<Function>,
+}
+
+impl Region {
+    /// The conditions alone, in an order that does not depend on the spec's.
+    pub fn shapes(regions: &[Self]) -> Vec<Arc<Function>> {
+        let mut shapes: Vec<_> = regions.iter().map(|region| region.condition.clone()).collect();
+        shapes.sort_by_key(|shape| shape.graph.fingerprint(shape.outputs[0]));
+        shapes
+    }
+
+    /// The region of attraction that it is, if it is one.
+    pub fn attraction(&self) -> Option<usize> {
+        match self.condition.graph.node(self.condition.outputs[0]) {
+            Node::Var(Var::Region(index)) => Some(*index),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -156,12 +203,28 @@ pub struct Places {
     pub partition: Span,
     pub controller: Span,
     pub horizon: Span,
+    pub policy: Span,
+}
+
+/// Where the controller comes from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Control {
+    Synthesised,
+    /// Each input, from the states, before it saturates.
+    Given(Arc<Function>),
+    /// The spec claims only its regions of attraction and its stable labels.
+    Unclaimed,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Spec {
     pub plant: Arc<Plant>,
+    pub control: Control,
+    pub attractions: Vec<Named<Attraction>>,
+    pub stabilities: Vec<Named<Stability>>,
     pub obstacles: Vec<Region>,
+    /// How many of the last `obstacles` only keep a sensor's readings off the ends of a range.
+    pub margins: usize,
     pub goals: Vec<Region>,
     pub starts: Vec<Region>,
     /// The most steps to the goal that status 2 allows.

@@ -6,9 +6,9 @@ use super::{Graph, Id, Node, Var};
 use crate::enclose::{Binary, Exact, ExactInterval, Interval, Lanes, Unary, vectorized};
 
 #[derive(Clone, Debug)]
-struct Number {
+pub(super) struct Number {
     exact: Exact,
-    floats: Interval,
+    pub floats: Interval,
 }
 
 impl Number {
@@ -18,7 +18,7 @@ impl Number {
 }
 
 #[derive(Clone, Debug)]
-enum Step {
+pub(super) enum Step {
     Sum(Number, Box<[(usize, Number)]>),
     /// A constant that has no exact form.
     Enclosed(Interval),
@@ -46,9 +46,9 @@ impl Step {
 #[derive(Clone, Debug)]
 pub struct Tape {
     vars: Vec<Var>,
-    steps: Vec<(usize, Step)>,
-    outputs: Vec<usize>,
-    registers: usize,
+    pub(super) steps: Vec<(usize, Step)>,
+    pub(super) outputs: Vec<usize>,
+    pub(super) registers: usize,
     cost: usize,
 }
 

@@ -6,10 +6,12 @@ use rayon::prelude::*;
 
 use super::cells::{CellSet, Layout, join_words};
 use crate::enclose::{Binary, ExactInterval, Interval, LANES, Truth};
-use crate::model::{Coordinates, Function, Graph, Grid, Id, Tape, for_each_in_box};
+use crate::model::relax::Relaxation;
+use crate::model::{Coordinates, Function, Graph, Grid, Id, Tape, Var, for_each_in_box};
 
 /// A cell shrunk by this share of its width shows whether a face alone leaves it undecided.
 const INSET: f64 = 1e-6;
+const MAX_PLAIN_COST: usize = 400;
 
 /// When a cell counts as part of a region.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,12 +27,17 @@ pub enum Membership {
 /// Conditions that must all hold.
 pub struct Conditions {
     tape: Tape,
+    /// Present for a network and the like, on which intervals are too loose.
+    relaxation: Option<Relaxation>,
     count: usize,
 }
 
 impl Conditions {
     pub fn new(graph: &Graph, conditions: &[Id]) -> Self {
-        Self { tape: Tape::new(graph, conditions), count: conditions.len() }
+        let tape = Tape::new(graph, conditions);
+        let axes = tape.vars().iter().filter_map(|var| var.state()).max().map_or(0, |last| last + 1);
+        let relaxation = (tape.cost() > MAX_PLAIN_COST).then(|| Relaxation::new(&graph.extract(conditions), axes));
+        Self { tape, relaxation, count: conditions.len() }
     }
 
     fn axes(&self) -> Vec<usize> {
@@ -43,17 +50,22 @@ impl Conditions {
 
     /// The truth on each of `count` boxes, whose sides `side` gives by box and axis.
     fn on_boxes(&self, count: usize, side: impl Fn(usize, usize) -> Interval) -> Vec<Truth> {
-        let mut batch = self.tape.batch();
+        let (mut batch, mut relaxed) = (self.tape.batch(), self.relaxation.as_ref().map(Relaxation::batch));
         let mut truths = Vec::with_capacity(count);
         for first in (0..count).step_by(LANES) {
             let lanes = 0..LANES.min(count - first);
-            for lane in lanes.clone() {
-                batch.load(lane, |var| var.state().map_or(Interval::UNDEFINED, |axis| side(first + lane, axis)));
+            let value = |lane: usize, var: Var| {
+                var.state().map_or(Interval::UNDEFINED, |axis| side(first + lane % lanes.len(), axis))
+            };
+            if let Some(relaxed) = &mut relaxed {
+                relaxed.run(value);
+            } else {
+                lanes.clone().for_each(|lane| batch.load(lane, |var| value(lane, var)));
+                batch.run();
             }
-            batch.run();
-            truths.extend(
-                lanes.map(|lane| Self::joint((0..self.count).map(|output| batch.output(output).get(lane).truth()))),
-            );
+            let output =
+                |output: usize| relaxed.as_ref().map_or_else(|| batch.output(output), |relaxed| relaxed.range(output));
+            truths.extend(lanes.map(|lane| Self::joint((0..self.count).map(|own| output(own).get(lane).truth()))));
         }
         truths
     }
@@ -66,7 +78,9 @@ impl Conditions {
             let side = grid.axes[axis].cell(cells[undecided[index]][axis]);
             Interval::new(side.lo + INSET * side.width(), side.hi - INSET * side.width())
         });
-        for (index, _) in undecided.into_iter().zip(inner).filter(|(_, inner)| *inner != Truth::Maybe) {
+        for (index, _) in
+            undecided.into_iter().zip(inner).filter(|(_, inner)| *inner != Truth::Maybe && self.relaxation.is_none())
+        {
             let values = self.tape.enclose_exactly(|var| {
                 let axis = var.state().unwrap_or(0);
                 let cell = grid.axes[axis].exact_cell(cells[index][axis]);

@@ -1,6 +1,6 @@
 //! One step of the plant under a box of affine laws, as a graph that encloses it tightly.
 
-use crate::enclose::{Binary, Exact, Interval, LANES, Lanes, Precision};
+use crate::enclose::{Binary, Exact, Interval, LANES, Lanes};
 use crate::model::{Axis, Covers, Frame, Function, Graph, Id, Input, Node, Plant, Var};
 
 /// How many smooth pieces of one state's step are bounded apart.
@@ -48,29 +48,14 @@ pub fn affine_controls(graph: &mut Graph, plant: &Plant, gains: &[(usize, usize)
             let term = graph.mul(gain, position);
             law = graph.add(law, term);
         }
-        if input.is_discrete() { law } else { saturated(graph, law, input) }
+        if input.is_discrete() { law } else { input.saturated(graph, law) }
     };
     plant.inputs.iter().enumerate().map(control).collect()
 }
 
-/// An export saturates at a float just inside the range. This covers that of either precision.
-fn saturated(graph: &mut Graph, law: Id, input: &Input) -> Id {
-    let narrow = Some(input.limits(Precision::Float32)).filter(|limits| limits.is_defined());
-    let floats = narrow.unwrap_or_else(|| input.limits(Precision::Float64));
-    let [lo, hi] = [(&input.lo, floats.lo), (&input.hi, floats.hi)].map(|(end, float)| {
-        let (end, float) =
-            (graph.number(end.clone()), graph.number(Exact::from_float(float).unwrap_or_else(|| end.clone())));
-        graph.binary(Binary::Hull, end, float)
-    });
-    graph.clamp(law, lo, hi)
-}
-
 /// The motion of each state under `controls`. For a true flow, each state's sweep over the period follows.
 pub fn motions(graph: &mut Graph, plant: &Plant, controls: &[Id]) -> Vec<Motion> {
-    let mut next = plant.next.clone();
-    let limits: Vec<_> = (next.outputs.iter_mut().zip(&plant.states))
-        .map(|(value, state)| if state.periodic { [None, None] } else { peel_limits(&plant.next.graph, value) })
-        .collect();
+    let (next, limits) = plant.unclamped();
     let mut closed = |function: &Function| {
         graph.call(function, |_, var| if let Var::Input(i) = var { Some(controls[i]) } else { None })
     };
@@ -108,21 +93,6 @@ pub fn motions(graph: &mut Graph, plant: &Plant, controls: &[Id]) -> Vec<Motion>
         .zip(limits.iter().cycle())
         .map(|([step, landing], limits)| Motion { step, landing, limits: limits.clone() })
         .collect()
-}
-
-/// Takes an outer `clamp` between constants off `value`, so that it applies to cells, exactly.
-fn peel_limits(graph: &Graph, value: &mut Id) -> [Option<Exact>; 2] {
-    let mut limits: [Option<Exact>; 2] = [None, None];
-    while let Node::Binary(op @ (Binary::Max | Binary::Min), a, b) = graph.node(*value) {
-        let Some((bound, inner)) = graph.exact(*a).zip(Some(b)).or(graph.exact(*b).zip(Some(a))) else { break };
-        let mut both = limits.clone();
-        let repeated = both[usize::from(*op == Binary::Min)].replace(bound.clone()).is_some();
-        if repeated || matches!(&both, [Some(lo), Some(hi)] if lo > hi) {
-            break;
-        }
-        (limits, *value) = (both, *inner);
-    }
-    limits
 }
 
 enum Join {

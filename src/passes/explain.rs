@@ -56,25 +56,40 @@ fn listed(obstacles: &[&Region]) -> String {
     format!("obstacle{} {}", if names.len() == 1 { "" } else { "s" }, names.join(", "))
 }
 
-fn rounded(value: f64) -> f64 {
-    format!("{value:.5e}").parse().unwrap_or(value)
+/// An error if a part of `start` lies in the states' ranges but outside the cells.
+pub fn start_beyond_grid(spec: &Spec) -> Option<Diagnostic> {
+    let (states, axes) = (&spec.plant.states, &spec.plant.grid.axes);
+    let mut gaps = states.iter().zip(axes).enumerate().flat_map(|(index, (state, axis))| {
+        let open = |cut: usize| End { value: axis.cuts()[cut].clone(), open: true };
+        let below = ExactInterval { lo: End::closed(state.lo.clone()), hi: open(0) };
+        let above = ExactInterval { lo: open(axis.cells()), hi: End::closed(state.hi.clone()) };
+        [below, above].into_iter().filter(|gap| gap.lo.value < gap.hi.value).map(move |gap| (index, gap))
+    });
+    let (start, state) = gaps.find_map(|(index, gap)| {
+        let side = |state: usize| {
+            if state == index {
+                gap.clone()
+            } else {
+                ExactInterval::closed(states[state].lo.clone(), states[state].hi.clone())
+            }
+        };
+        let meets = |start: &&Region| {
+            let value = Tape::new(&start.condition.graph, &start.condition.outputs)
+                .enclose_exactly(|var| side(var.state().unwrap_or(0)));
+            ExactInterval::floats(value[0].as_ref()).truth() != Truth::Never
+        };
+        Some((spec.starts.iter().find(meets)?, states[index].name.as_str()))
+    })?;
+    let message = format!("`start` is not certified: no cell covers that part of `{state}`");
+    Some(
+        Diagnostic::error(start.span, message, "extend the axis, or narrow `start`")
+            .with(spec.places.partition, "the cells"),
+    )
 }
 
 impl Evidence<'_> {
-    fn state(&self, point: impl IntoIterator<Item = f64>) -> String {
-        let parts: Vec<_> = self
-            .spec
-            .plant
-            .states
-            .iter()
-            .zip(point)
-            .map(|(state, x)| format!("{} = {}", state.name, rounded(x)))
-            .collect();
-        parts.join(", ")
-    }
-
     fn centre(&self, cell: usize) -> String {
-        self.state(self.spec.plant.grid.centre(&self.reach.layout.coordinates(cell)))
+        self.spec.plant.describe(&self.spec.plant.grid.centre(&self.reach.layout.coordinates(cell)))
     }
 
     /// An error if `start`, or without one every state, falls short of `wanted`.
@@ -106,16 +121,10 @@ impl Evidence<'_> {
                 self.cause(cell),
             );
         }
-        if let Some((start, state)) = self.beyond_grid() {
-            let cause =
-                Cause::new(format!("no cell covers that part of `{state}`"), "extend the axis, or narrow `start`");
-            return report(
-                start.span,
-                "`start` is not certified".to_owned(),
-                cause.at(self.spec.places.partition, "the cells"),
-            );
+        if let error @ Some(_) = start_beyond_grid(self.spec) {
+            return error;
         }
-        let fine = self.coverage.fine_grid(&self.spec.plant.grid);
+        let fine = self.coverage.splits.refine(&self.spec.plant.grid);
         let misses: Vec<_> = self.coverage.misses(self.start, &fine, layout, wanted).take(WITNESS_TRIES).collect();
         let sides = |at: &[usize]| fine.axes.iter().zip(at).map(|(axis, &index)| axis.cell(index)).collect::<Vec<_>>();
         let inner = misses.iter().find_map(|(cell, at)| {
@@ -136,33 +145,11 @@ impl Evidence<'_> {
             let start = starts.iter().find(touches).unwrap_or(&starts[0]);
             Some((*cell, start, thin_witness(start, sides(at))))
         })?;
-        report(start.span, format!("`start` is not certified at {}", self.state(point)), self.cause(cell))
-    }
-
-    /// A part of `start` that lies in the states' ranges but outside the cells, and the state concerned.
-    fn beyond_grid(&self) -> Option<(&Region, &str)> {
-        let (states, axes) = (&self.spec.plant.states, &self.spec.plant.grid.axes);
-        let mut gaps = states.iter().zip(axes).enumerate().flat_map(|(index, (state, axis))| {
-            let open = |cut: usize| End { value: axis.cuts()[cut].clone(), open: true };
-            let below = ExactInterval { lo: End::closed(state.lo.clone()), hi: open(0) };
-            let above = ExactInterval { lo: open(axis.cells()), hi: End::closed(state.hi.clone()) };
-            [below, above].into_iter().filter(|gap| gap.lo.value < gap.hi.value).map(move |gap| (index, gap))
-        });
-        gaps.find_map(|(index, gap)| {
-            let side = |state: usize| {
-                if state == index {
-                    gap.clone()
-                } else {
-                    ExactInterval::closed(states[state].lo.clone(), states[state].hi.clone())
-                }
-            };
-            let meets = |start: &&Region| {
-                let value = Tape::new(&start.condition.graph, &start.condition.outputs)
-                    .enclose_exactly(|var| side(var.state().unwrap_or(0)));
-                ExactInterval::floats(value[0].as_ref()).truth() != Truth::Never
-            };
-            Some((self.spec.starts.iter().find(meets)?, states[index].name.as_str()))
-        })
+        report(
+            start.span,
+            format!("`start` is not certified at {}", self.spec.plant.describe(&point)),
+            self.cause(cell),
+        )
     }
 
     /// The obstacles that block most of `cells`.

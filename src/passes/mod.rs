@@ -9,6 +9,7 @@ pub mod explain;
 pub mod fixpoint;
 mod monitor;
 pub(crate) mod plain_data;
+pub mod policy;
 pub mod project;
 pub mod prove;
 pub mod reach;

@@ -107,6 +107,9 @@ impl Checker<'_> {
                     let index = graph.number(index);
                     (best, position) = (graph.binary(op, best, x), graph.select(better, index, position));
                 }
+                if graph.constant(position).is_none() {
+                    self.positions.insert(position, (op, numbers));
+                }
                 position
             }
             _ => {

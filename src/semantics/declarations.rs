@@ -42,7 +42,7 @@ impl<'a> Checker<'a> {
                 }
                 Item::Disturbance { name, range } if self.defines(name) => {
                     let ends = self.range_ends(range).and_then(|[lo, hi]| self.exact_ends([hi, lo], range.span));
-                    self.disturbances.push(ends.map(|[hi, lo]| Disturbance { lo, hi }));
+                    self.disturbances.push(ends.map(|[hi, lo]| Disturbance { lo, hi, is_sensor_error: false }));
                     (name, self.disturbances.len())
                 }
                 _ => continue,

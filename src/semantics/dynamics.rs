@@ -12,12 +12,17 @@ const MAX_SUBSTEPS: usize = 1000;
 pub(super) type Equations = Vec<Option<(Span, Option<Id>)>>;
 
 impl<'a> Checker<'a> {
-    pub(super) fn dynamics(&mut self) -> Option<(Function, Option<Flow>)> {
+    /// Where no claim is about motion, the block may be left out, and the states then stand still.
+    pub(super) fn dynamics(&mut self, is_needed: bool) -> Option<(Function, Option<Flow>)> {
         let found = self.only("dynamics", |item| match item {
             Item::Dynamics { keyword, period, method, block } => Some((*keyword, (period, method, block))),
             _ => None,
         });
         let Some((keyword, (period, method, block))) = found else {
+            if !is_needed {
+                let states: Vec<_> = (0..self.states.len()).map(|state| self.graph.var(Var::State(state))).collect();
+                return Some((self.graph.extract(&states), None));
+            }
             return self.missing("the spec has no `dynamics`", "add a block such as `dynamics { next x = x + u }`");
         };
         self.places.dynamics = keyword;
@@ -125,7 +130,7 @@ impl<'a> Checker<'a> {
         let (duration, scheme) = (self.period(period), self.method(method));
         let (rates, states) = (self.graph.extract(&rates?), self.declared_states()?);
         let (scheme, substeps) = scheme?;
-        if rates.graph.size() * scheme.stages() * substeps > MAX_NODES {
+        if rates.graph.bulk() * scheme.stages() * substeps > MAX_NODES {
             return self.fail(method.span, "these substeps expand to too many operations", "use fewer substeps");
         }
         let step = self.graph.scale(duration?, crate::enclose::Exact::ONE.scaled(1, substeps as u64));

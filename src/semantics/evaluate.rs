@@ -94,7 +94,7 @@ impl<'a> Checker<'a> {
         let within = budget.depth <= MAX_DEPTH
             && budget.steps - budget.steps_before_expression <= MAX_STEPS_PER_EXPRESSION
             && budget.steps <= MAX_STEPS
-            && self.graph.size() <= MAX_NODES;
+            && self.graph.bulk() <= MAX_NODES;
         if within || std::mem::replace(&mut budget.exhausted, true) {
             return (!budget.exhausted).then_some(());
         }
@@ -164,6 +164,13 @@ impl<'a> Checker<'a> {
         match self.visible(name, span).map(|(_, definition)| definition) {
             Some(Definition::Constant(value)) => Some(value),
             Some(Definition::Variable(var)) => self.variable(name, var, span),
+            Some(Definition::Region(index)) if self.sees_regions => {
+                Some(Value::Condition(self.graph.var(Var::Region(index))))
+            }
+            Some(Definition::Region(_)) => {
+                let hint = "a region of attraction is a condition for `goal` and `start` alone";
+                self.fail(span, format!("the region `{name}` cannot be used here"), hint)
+            }
             Some(Definition::Failed) => None,
             None if !builtins::exists(name) => self.unknown(name, span, scope.iter().map(|local| local.0)),
             definition => match builtins::constant(name).filter(|_| definition.is_none()) {
@@ -190,6 +197,7 @@ impl<'a> Checker<'a> {
 
     fn call(&mut self, name: &Name, arguments: &'a [Expr], span: Span, scope: &Scope<'a>) -> Option<Value> {
         let values = all(arguments.iter().map(|argument| self.value(argument, scope)));
+        let placed = |values: Vec<Value>| values.into_iter().zip(arguments.iter().map(|a| a.span)).collect::<Vec<_>>();
         let is_local = scope.iter().any(|(local, _)| *local == name.text);
         match self.visible(&name.text, name.span) {
             Some((_, Definition::Failed)) if !is_local => None,
@@ -208,9 +216,12 @@ impl<'a> Checker<'a> {
                 self.blame_call(known, span);
                 result
             }
+            Some((defined, Definition::Network(network))) if !is_local => {
+                self.call_network((&network, defined), &placed(values?), span)
+            }
             None if !is_local && !builtins::exists(&name.text) => self.unknown(&name.text, name.span, [].into_iter()),
             None if !is_local && builtins::constant(&name.text).is_none() => {
-                self.call_builtin(&name.text, values?.into_iter().zip(arguments.iter().map(|a| a.span)).collect(), span)
+                self.call_builtin(&name.text, placed(values?), span)
             }
             _ => {
                 let hint = format!(

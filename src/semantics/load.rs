@@ -74,22 +74,19 @@ impl<'f> Loader<'f> {
         self.paths[written_at.file].parent().unwrap_or(Path::new("")).join(name)
     }
 
+    pub fn read_bytes(&mut self, path: &Path, named_at: Span) -> Option<Arc<[u8]>> {
+        self.files.read(path).map(Some).unwrap_or_else(|reason| {
+            let hint =
+                if self.paths.is_empty() { "check the path" } else { "a path is relative to the file that names it" };
+            self.report(Diagnostic::error(named_at, format!("cannot read {}: {reason}", path.display()), hint))
+        })
+    }
+
     /// A file's text, and whether some bytes were not valid.
     pub fn read(&mut self, path: &Path, named_at: Span) -> Option<(String, bool)> {
-        match self.files.read(path) {
-            Ok(bytes) => {
-                let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-                Some((text.into_owned(), malformed))
-            }
-            Err(reason) => {
-                let hint = if self.paths.is_empty() {
-                    "check the path"
-                } else {
-                    "a path is relative to the file that names it"
-                };
-                self.report(Diagnostic::error(named_at, format!("cannot read {}: {reason}", path.display()), hint))
-            }
-        }
+        let bytes = self.read_bytes(path, named_at)?;
+        let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+        Some((text.into_owned(), malformed))
     }
 
     pub fn load_spec(&mut self, path: &Path) -> Vec<Item> {

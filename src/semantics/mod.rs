@@ -1,13 +1,16 @@
 //! Names, types and constants: from the files of a spec to a checked [`Spec`].
 
 mod builtins;
+mod claims;
 mod declarations;
 mod dynamics;
 mod evaluate;
 mod load;
 mod names;
+mod networks;
 mod operators;
 mod partition;
+mod policy;
 mod regions;
 mod sensors;
 mod settings;
@@ -21,7 +24,8 @@ use rustc_hash::FxHashMap;
 pub use load::{Files, MAX_FILE_BYTES};
 
 use crate::diagnostic::{Diagnostic, Source, Span};
-use crate::model::{Disturbance, Graph, Id, Input, Open, Places, Plant, Spec, State};
+use crate::enclose::Binary;
+use crate::model::{Control, Disturbance, Graph, Id, Input, Open, Places, Plant, Spec, State};
 use crate::syntax::ast::{Block, Item};
 use declarations::DeclaredState;
 use evaluate::{Budget, Reads};
@@ -63,6 +67,10 @@ struct Checker<'a> {
     budget: Budget,
     /// The operations so far that have no value for some operands.
     partial_operations: Vec<(Id, Span, &'static str)>,
+    /// For each `argmin` or `argmax`, which it is and what it compares.
+    positions: FxHashMap<Id, (Binary, Vec<Id>)>,
+    /// Whether the expression at hand may name a region of attraction.
+    sees_regions: bool,
     places: Places,
     open: Open,
 }
@@ -80,6 +88,8 @@ impl<'a> Checker<'a> {
             reads: Reads::Constants,
             budget: Budget::default(),
             partial_operations: Vec::new(),
+            positions: FxHashMap::default(),
+            sees_regions: false,
             places: Places::default(),
             open: Open::default(),
         }
@@ -129,39 +139,56 @@ impl<'a> Checker<'a> {
         self.inputs.iter().map(|(_, input)| input.clone()).collect()
     }
 
+    /// A spec with claims of its own, and no goal and no `start`, claims only those.
+    fn claims_controller(&self) -> bool {
+        let asks = |item: &Item| match item {
+            Item::Block { keyword, .. } => keyword.text == "start",
+            other => matches!(other, Item::Goal { .. }),
+        };
+        self.items.iter().any(asks) || !self.items.iter().any(|item| matches!(item, Item::Claim { .. }))
+    }
+
     fn spec(&mut self) -> Option<Spec> {
         self.define_names();
         self.declare_variables();
-        let supported = self.refuse_unsupported();
-        let (dynamics, sensors) = (self.dynamics(), self.sensors());
-        let (grid, laws) = supported.then(|| (self.state_partition(), self.controller_partition()))?;
+        let has_controller = self.claims_controller();
+        let moves = has_controller || self.claim_items("lyapunov").next().is_some();
+        let (dynamics, sensors) = (self.dynamics(moves), self.sensors());
+        let (grid, laws) = (self.state_partition(), self.controller_partition());
         let (obstacles, starts) = (self.obstacles(), self.starts());
         let (goals, horizon) = self.goals();
-        let (fallback, training) = (self.fallback(), self.training());
+        if has_controller && self.inputs.is_empty() {
+            self.missing::<()>("the spec has no input", "declare what the controller sets, as in `input u in [-1, 1]`");
+        }
+        let (fallback, policy, training) = (self.fallback(), self.policy(), self.training());
         let architecture = self.architecture(grid.as_ref(), laws.as_ref());
+        let seed = training.as_ref().map_or(0, |training| training.seed);
+        let (attractions, stabilities) =
+            (self.attractions(policy.as_ref().map(Option::as_ref), seed), self.stabilities());
         let disturbances = self.disturbances.iter().cloned().collect::<Option<_>>()?;
         let (states, inputs) = (self.declared_states()?, self.declared_inputs()?);
         let (next, flow) = dynamics?;
-        let plant = Arc::new(Plant { states, inputs, disturbances, next, flow, grid: grid?, laws: laws? });
-        let (fallback, architecture, training) = (fallback?, architecture?, training?);
-        let (open, places) = (self.open.clone(), self.places.clone());
-        let spec = Spec { plant, obstacles, goals, starts, horizon, fallback, architecture, training, open, places };
-        Some(sensors::in_readings(spec, &sensors?))
-    }
-
-    /// Refuses the items that the grammar knows and no pass handles. Returns whether there are none.
-    fn refuse_unsupported(&mut self) -> bool {
-        let unsupported = |item: &'a Item| match item {
-            Item::Network { name, .. } => Some((name.span, "network")),
-            Item::Claim { keyword, .. } => Some((keyword.span, keyword.text.as_str())),
-            Item::Block { keyword, .. } if keyword.text == "policy" => Some((keyword.span, "policy")),
-            _ => None,
+        let spec = Spec {
+            plant: Arc::new(Plant { states, inputs, disturbances, next, flow, grid: grid?, laws: laws? }),
+            control: match policy? {
+                _ if !has_controller => Control::Unclaimed,
+                Some(policy) => Control::Given(Arc::new(policy)),
+                None => Control::Synthesised,
+            },
+            attractions: attractions?,
+            stabilities: stabilities?,
+            obstacles,
+            margins: 0,
+            goals,
+            starts,
+            horizon,
+            fallback: fallback?,
+            architecture: architecture?,
+            training: training?,
+            open: self.open.clone(),
+            places: self.places.clone(),
         };
-        let found: Vec<_> = self.items.iter().filter_map(unsupported).collect();
-        for (span, keyword) in &found {
-            self.error(*span, format!("this version of rav does not support `{keyword}`"), "remove the item");
-        }
-        found.is_empty()
+        Some(sensors::in_readings(spec, &sensors?))
     }
 }
 

@@ -1,5 +1,7 @@
 //! The table of a spec's names, and the order in which its constants are worked out.
 
+use std::rc::Rc;
+
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 use rustc_hash::FxHashMap;
@@ -7,6 +9,7 @@ use rustc_hash::FxHashMap;
 use super::evaluate::{Reads, Scope, Value};
 use super::{Checker, builtins};
 use crate::diagnostic::{Diagnostic, Span, closest};
+use crate::import::Network;
 use crate::model::Var;
 use crate::syntax::ast::{Expr, ExprKind, Item, Name};
 
@@ -18,6 +21,9 @@ pub(super) enum Definition<'a> {
         body: &'a Expr,
     },
     Variable(Var),
+    Network(Rc<Network>),
+    /// A `lyapunov` block, by its position among them.
+    Region(usize),
     /// Its error is reported, so its uses report nothing.
     Failed,
 }
@@ -94,10 +100,17 @@ impl<'a> Checker<'a> {
                     formulas.push((name, Some(&parameters[..]), body));
                     continue;
                 }
-                Item::Network { name, .. } if self.define(name, Definition::Failed) => continue,
+                Item::Network { name, path } => {
+                    let network = self.import_network(path).map(Rc::new);
+                    self.define(name, network.map_or(Definition::Failed, Definition::Network));
+                    continue;
+                }
                 _ => continue,
             };
             counts[kind] += usize::from(self.define(name, Definition::Variable(var(counts[kind]))));
+        }
+        for (index, (name, _)) in self.claim_items("lyapunov").enumerate() {
+            self.define(name, Definition::Region(index));
         }
         self.define_formulas(&formulas);
     }

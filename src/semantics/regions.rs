@@ -38,6 +38,24 @@ impl<'a> Checker<'a> {
         (!block.damaged).then(|| Region { name, span, condition: Arc::new(self.graph.extract(&[condition])) })
     }
 
+    /// A goal or a part of `start`, in which a region of attraction is a condition.
+    fn target(&mut self, name: &Name, block: &'a Block) -> Option<Region> {
+        self.sees_regions = true;
+        let region = self.region(name.text.clone(), name.span, block, Scope::new());
+        self.sees_regions = false;
+        region
+    }
+
+    fn goal(&mut self, name: &Name, block: &'a Block) -> Option<Region> {
+        let goal = self.target(name, block)?;
+        let vars = goal.condition.graph.vars(&goal.condition.outputs);
+        if goal.attraction().is_none() && vars.iter().any(|var| matches!(var, Var::Region(_))) {
+            let hint = "the region's law takes over in all of it; give each region a goal with its name alone";
+            return self.fail(block.span, "this goal combines a region of attraction with other conditions", hint);
+        }
+        Some(goal)
+    }
+
     fn ranges(&self) -> Option<Vec<Interval>> {
         let ranges: Vec<_> = (0..self.states.len()).map(|i| self.range_of(Var::State(i))).collect();
         ranges.iter().all(|range| range.is_defined()).then_some(ranges)
@@ -96,10 +114,7 @@ impl<'a> Checker<'a> {
             && !self.names.contains_key("csv")
         {
             let columns: Vec<_> = pattern.names.iter().map(|name| name.text.as_str()).collect();
-            let rows = self.table(path, &columns, |digits| match digits.strip_prefix('-') {
-                Some(magnitude) => Exact::from_decimal(magnitude).map(|value| -&value),
-                None => Exact::from_decimal(digits),
-            })?;
+            let rows = self.table(path, &columns, Exact::from_signed)?;
             let row = |(line, cells): (usize, Vec<Exact>)| {
                 (format!("row {line}"), cells.into_iter().map(|cell| Value::Number(self.graph.number(cell))).collect())
             };
@@ -117,7 +132,7 @@ impl<'a> Checker<'a> {
         for item in self.items {
             let Item::Goal { name, within, block } = item else { continue };
             names.push(name);
-            goals.extend(self.region(name.text.clone(), name.span, block, Scope::new()));
+            goals.extend(self.goal(name, block));
             let Some(within) = within else { continue };
             let Some(steps) = self.whole(within, "the number of steps", 0, MAX_HORIZON) else { continue };
             let (agreed, first) = *horizon.get_or_insert((steps as u32, within.span));
@@ -135,12 +150,8 @@ impl<'a> Checker<'a> {
     pub(super) fn starts(&mut self) -> Vec<Region> {
         let mut starts = Vec::new();
         for item in self.items {
-            let Item::Block { keyword: Name { text, span }, block } = item else { continue };
-            let Some(start) =
-                (text == "start").then(|| self.region(text.clone(), *span, block, Scope::new())).flatten()
-            else {
-                continue;
-            };
+            let Item::Block { keyword: keyword @ Name { text, span }, block } = item else { continue };
+            let Some(start) = (text == "start").then(|| self.target(keyword, block)).flatten() else { continue };
             if self.ranges().is_some_and(|ranges| find_interior(&start.condition, &ranges) == Interior::Empty) {
                 self.error(
                     *span,

@@ -66,7 +66,11 @@ fn plant_in_readings(plant: &Plant, sensors: &[Sensor]) -> Plant {
     let mut restated = plant.clone();
     // Two more disturbances for each sensor: its error now, and at the next sample.
     let first = plant.disturbances.len();
-    let errors = sensors.iter().map(|sensor| Disturbance { lo: -&sensor.error, hi: sensor.error.clone() });
+    let errors = sensors.iter().map(|sensor| Disturbance {
+        lo: -&sensor.error,
+        hi: sensor.error.clone(),
+        is_sensor_error: true,
+    });
     restated.disturbances.extend(errors.flat_map(|error| [error.clone(), error]));
     let restate = |function: &Function, is_step: bool| {
         let graph = &mut Graph::default();
@@ -80,17 +84,8 @@ fn plant_in_readings(plant: &Plant, sensors: &[Sensor]) -> Plant {
         graph.extract(&outputs)
     };
     // By way of steps, since a periodic state's own value need not be wrapped.
-    let plus_states = |function: &Function, sign: i64| {
-        let graph = &mut Graph::default();
-        let outputs = graph.call(function, |_, _| None).into_iter().enumerate().map(|(state, output)| {
-            let own = graph.var(Var::State(state));
-            graph.sum(Exact::ZERO, [(output, Exact::ONE), (own, sign.into())])
-        });
-        let outputs: Vec<_> = outputs.collect();
-        graph.extract(&outputs)
-    };
     let graph = &mut Graph::default();
-    let mut next = graph.call(&plus_states(&restate(&plus_states(&plant.next, -1), true), 1), |_, _| None);
+    let mut next = graph.call(&restate(&plant.next.plus_states(-1), true).plus_states(1), |_, _| None);
     for sensor in sensors.iter().filter(|sensor| sensor.saturating) {
         let state = &mut restated.states[sensor.state];
         let ends = [graph.number(state.lo.clone()), graph.number(state.hi.clone())];
@@ -99,13 +94,7 @@ fn plant_in_readings(plant: &Plant, sensors: &[Sensor]) -> Plant {
     }
     restated.next = graph.extract(&next);
     // Obstacles grow by the error, so the sweep of the reading is enough.
-    if let Some(flow) = &mut restated.flow {
-        (flow.slack, flow.swept, flow.rough) = (
-            restate(&flow.slack, false),
-            restate(&flow.swept, false),
-            flow.rough.as_ref().map(|rough| restate(rough, true)),
-        );
-    }
+    restated.flow = plant.flow.as_ref().map(|flow| flow.map(restate));
     restated
 }
 
@@ -132,6 +121,7 @@ pub(super) fn in_readings(mut spec: Spec, sensors: &[Sensor]) -> Spec {
             (graph.var(Var::State(*state)), graph.number(lo + error), graph.number(hi - error));
         let ends = [graph.below(reading, least), graph.below(most, reading)];
         let condition = graph.binary(Binary::Or, ends[0], ends[1]);
+        spec.margins += 1;
         spec.obstacles.push(Region {
             name: format!("the ends of {name}, within its sensor's error"),
             span: *span,

@@ -35,8 +35,9 @@ fn folder_with(spec: &str) -> tempfile::TempDir {
     folder
 }
 
-fn output(folder: &Path) -> Vec<(&'static str, Vec<u8>)> {
-    ["controller.onnx", "summary.json"].map(|name| (name, fs::read(folder.join(name)).unwrap())).to_vec()
+fn output(folder: &Path) -> Vec<(String, Vec<u8>)> {
+    let names = build(CART).files().into_iter().map(|(name, _)| name);
+    names.map(|name| (name.clone(), fs::read(folder.join(name)).unwrap())).collect()
 }
 
 #[test]

@@ -2,14 +2,14 @@
 
 use prost::Message;
 
-use super::proto::{self, Element};
 use crate::enclose::Precision;
+use crate::import::proto::{self, Element};
 
 const IR_VERSION: i64 = 8;
 const OPSET: i64 = 17;
 
 /// A tensor of the graph.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Value(usize);
 
 pub struct Builder {
@@ -61,12 +61,14 @@ impl Builder {
             name: name.to_owned(),
             i: Some(i),
             r#type: proto::Attribute::INTEGER,
+            ..Default::default()
         };
         self.graph.node.push(proto::Node {
             input: inputs.iter().map(|input| self.names[input.0].clone()).collect(),
             output: vec![name],
             op_type: op.to_owned(),
             attribute: attributes.iter().map(attribute).collect(),
+            ..Default::default()
         });
         value
     }
@@ -121,6 +123,7 @@ impl Builder {
             data_type: element as i32,
             name,
             raw_data: data.into_flattened().into(),
+            ..Default::default()
         });
         value
     }
@@ -155,7 +158,7 @@ impl Builder {
     }
 
     pub fn finish(self, version: i64) -> Vec<u8> {
-        let opset_import = vec![proto::OperatorSet { version: OPSET }];
+        let opset_import = vec![proto::OperatorSet { version: OPSET, domain: String::new() }];
         proto::Model {
             ir_version: IR_VERSION,
             producer_name: "rav".to_owned(),

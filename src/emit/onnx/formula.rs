@@ -4,23 +4,45 @@
 
 use std::f64::consts::{FRAC_PI_2, PI};
 
+use rustc_hash::FxHashMap;
+
 use super::builder::{Builder, Value};
-use super::proto::Element;
-use crate::enclose::{Binary, Unary};
+use crate::enclose::{Binary, Exact, Unary};
+use crate::import::proto::Element;
 use crate::model::{Function, Node};
+
+const MAX_SHORT_SUM: usize = 3;
 
 impl Builder {
     /// A column for each output of `function`, from a batch of states.
     pub fn formula(&mut self, function: &Function, states: Value) -> Vec<Value> {
-        let graph = &function.graph;
-        let mut values = vec![states; graph.size()];
+        let (graph, first_column) = (&function.graph, self.columns(states, &[0]));
+        let (mut values, shape) = (vec![states; graph.size()], self.op("Shape", &[first_column]));
+        let mut joined = FxHashMap::default();
         for id in graph.needed_by(&function.outputs) {
             let of = |operand: &crate::model::Id| values[operand.index()];
             values[id.index()] = match graph.node(id) {
+                _ if let Some(constant) = graph.constant(id) => self.real(constant.mid()),
                 Node::Var(var) => self.columns(states, &[var.state().unwrap_or(0)]),
+                // The units of a dense layer all read one matrix of their operands.
+                Node::Sum(constant, terms)
+                    if terms.len() > MAX_SHORT_SUM && terms.iter().all(|term| graph.constant(term.0).is_none()) =>
+                {
+                    let operands: Vec<_> = terms.iter().map(|term| of(&term.0)).collect();
+                    let matrix = *joined
+                        .entry(operands)
+                        .or_insert_with_key(|operands| self.op_with("Concat", operands, "axis", 1));
+                    let weights = self.reals(&[terms.len(), 1], terms.iter().map(|term| term.1.approximate()));
+                    let sum = self.op("MatMul", &[matrix, weights]);
+                    self.with("Add", sum, constant.approximate())
+                }
                 Node::Sum(constant, terms) => {
                     terms.iter().fold(self.real(constant.approximate()), |sum, (term, factor)| {
-                        let scaled = self.with("Mul", of(term), factor.approximate());
+                        let scaled = if *factor == Exact::ONE {
+                            of(term)
+                        } else {
+                            self.with("Mul", of(term), factor.approximate())
+                        };
                         self.op("Add", &[sum, scaled])
                     })
                 }
@@ -32,7 +54,7 @@ impl Builder {
                 }
             };
         }
-        function.outputs.iter().map(|output| values[output.index()]).collect()
+        function.outputs.iter().map(|output| self.op("Expand", &[values[output.index()], shape])).collect()
     }
 
     /// `x op constant`.
@@ -59,6 +81,7 @@ impl Builder {
             Sign => self.op("Sign", &[x]),
             Recip => self.op("Reciprocal", &[x]),
             Sqrt => self.op("Sqrt", &[x]),
+            Power(2) => self.op("Mul", &[x, x]),
             Power(exponent) => self.with("Pow", x, exponent.into()),
             Sin => self.op("Sin", &[x]),
             Cos => self.op("Cos", &[x]),

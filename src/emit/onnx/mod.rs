@@ -1,14 +1,14 @@
 //! `controller.onnx`: one search for the cell, then that cell's network alone.
 
 mod builder;
+mod domain;
 mod formula;
-mod proto;
+mod region;
 
 use builder::{Builder, Value};
-use proto::Element;
 
-use super::controller::{Controller, Lookup};
-use crate::enclose::Interval;
+use super::controller::{Controller, Formula, Lookup};
+use crate::import::proto::Element;
 use crate::passes::compose::NONE;
 use crate::passes::prove::Status;
 
@@ -20,20 +20,35 @@ impl Controller {
     pub fn to_onnx(&self) -> Vec<u8> {
         let mut builder = Builder::new("controller", self.precision());
         let onnx = &mut builder;
-        let state = onnx.input("state", &self.plant.states.iter().map(|state| state.name.as_str()).collect::<Vec<_>>());
-        let state = self.reduce(onnx, state);
-        let (inside, safe_state) = self.confine(onnx, state);
+        let given = onnx.input("state", &self.plant.states.iter().map(|state| state.name.as_str()).collect::<Vec<_>>());
+        let state = onnx.reduce(&self.domain, given);
+        let (inside, safe_state) = onnx.confine(&self.domain, state);
         let pieces = self.search(onnx, safe_state);
         let cell = self.add_up(onnx, pieces, |lookup| &lookup.cells);
-        let status = self.status(onnx, pieces, cell, inside);
+        let mut status = self.status(onnx, pieces, cell, inside);
 
-        let (local, fallback) = (self.local_network(onnx, safe_state, pieces, cell), self.fallback(onnx, state));
+        let mut law = |formula: &Formula| {
+            let columns = onnx.formula(&formula.function, state);
+            self.legal_columns(onnx, &columns)
+        };
+        let (fallback, policy) = (law(&self.fallback), self.policy.as_ref().map(law));
+        let local = policy.unwrap_or_else(|| self.local_network(onnx, safe_state, pieces, cell));
         let (none, arrived) =
             (onnx.integers(&[], [Status::Uncertified as i64]), onnx.integers(&[], [Status::InGoal as i64]));
         let tests = [onnx.op("Greater", &[status, none]), onnx.op("Less", &[status, arrived])];
         let steers = onnx.op("And", &tests);
         let steers = onnx.unsqueeze(steers, 1);
-        let control = onnx.op("Where", &[steers, local, fallback]);
+        let mut control = onnx.op("Where", &[steers, local, fallback]);
+        for handover in self.handovers.iter().rev() {
+            let state = onnx.reduce(&self.range, given);
+            let (inside, columns) = (onnx.confine(&self.range, state).0, onnx.formula(&handover.function, state));
+            let holds = onnx.sum(columns[0]);
+            let tests = [onnx.with("Greater", holds, 0.5), onnx.op("Greater", &[inside, none])];
+            let takes_over = onnx.op("And", &tests);
+            status = onnx.op("Where", &[takes_over, arrived, status]);
+            let parts = [onnx.unsqueeze(takes_over, 1), self.legal_columns(onnx, &columns[1..]), control];
+            control = onnx.op("Where", &parts);
+        }
         let lo = onnx.reals(&[self.limits.len()], self.limits.iter().map(|limits| limits.lo));
         let hi = onnx.reals(&[self.limits.len()], self.limits.iter().map(|limits| limits.hi));
         let control = onnx.clamp(control, lo, hi);
@@ -42,43 +57,6 @@ impl Controller {
         onnx.output("control", control, onnx.real, Some(&inputs));
         onnx.output("status", status, Element::Int64, None);
         builder.finish(VERSION)
-    }
-
-    fn per_axis(&self, onnx: &mut Builder, value: impl Fn(&Lookup) -> f64) -> Value {
-        onnx.reals(&[self.lookups.len()], self.lookups.iter().map(value))
-    }
-
-    fn is_between(&self, onnx: &mut Builder, state: Value, range: fn(&Lookup) -> Interval) -> (Value, [Value; 2]) {
-        let ends = [self.per_axis(onnx, |lookup| range(lookup).lo), self.per_axis(onnx, |lookup| range(lookup).hi)];
-        let tests = [onnx.op("GreaterOrEqual", &[state, ends[0]]), onnx.op("LessOrEqual", &[state, ends[1]])];
-        (onnx.op("And", &tests), ends)
-    }
-
-    /// Brings the accepted states onto the grid. Those on it stay as they are.
-    fn reduce(&self, onnx: &mut Builder, state: Value) -> Value {
-        if self.lookups.iter().all(|lookup| lookup.accepted == lookup.ends()) {
-            return state;
-        }
-        let (inside, [lo, hi]) = self.is_between(onnx, state, Lookup::ends);
-        let period = self.per_axis(onnx, |lookup| lookup.period);
-        let shifted = onnx.op("Sub", &[state, lo]);
-        let divisor = self.per_axis(onnx, |lookup| if lookup.period == 0.0 { 1.0 } else { lookup.period });
-        let turns = onnx.op("Div", &[shifted, divisor]);
-        let turns = onnx.op("Floor", &[turns]);
-        let excess = onnx.op("Mul", &[turns, period]);
-        let reduced = onnx.op("Sub", &[state, excess]);
-        let reduced = onnx.clamp(reduced, lo, hi);
-        let tests = [self.is_between(onnx, state, |lookup| lookup.accepted).0, onnx.op("Not", &[inside])];
-        let wraps = onnx.op("And", &tests);
-        onnx.op("Where", &[wraps, reduced, state])
-    }
-
-    /// Whether each state is on the grid, as 0 or 1, and the state with a harmless value where it is not.
-    fn confine(&self, onnx: &mut Builder, state: Value) -> (Value, Value) {
-        let (inside, [lo, _]) = self.is_between(onnx, state, Lookup::ends);
-        let flags = onnx.cast(inside, Element::Int64);
-        let (count, all) = (onnx.sum(flags), onnx.integers(&[], [self.lookups.len() as i64]));
-        (onnx.op("Div", &[count, all]), onnx.op("Where", &[inside, state, lo]))
     }
 
     /// Each axis has a stretch of this length in the tables that go by piece.
@@ -178,11 +156,9 @@ impl Controller {
         })
     }
 
-    /// The spec's `fallback`, with zero for no value, and for a discrete input the nearest of its values.
-    fn fallback(&self, onnx: &mut Builder, state: Value) -> Value {
-        let first_column = onnx.columns(state, &[0]);
-        let (shape, zero) = (onnx.op("Shape", &[first_column]), onnx.real(0.0));
-        let mut columns = onnx.formula(&self.fallback, state);
+    /// A formula's inputs, with zero for no value, and for a discrete input the nearest of its values.
+    fn legal_columns(&self, onnx: &mut Builder, columns: &[Value]) -> Value {
+        let (mut columns, zero) = (columns.to_vec(), onnx.real(0.0));
         for (column, choices) in columns.iter_mut().zip(&self.choices) {
             let magnitude = onnx.op("Abs", &[*column]);
             let finite = onnx.with("Less", magnitude, f64::INFINITY);
@@ -193,6 +169,7 @@ impl Controller {
                     onnx.op("Where", &[past, next, below])
                 })
             });
+            let shape = onnx.op("Shape", &[value]);
             *column = onnx.op("Expand", &[nearest.unwrap_or(value), shape]);
         }
         onnx.op_with("Concat", &columns, "axis", 1)

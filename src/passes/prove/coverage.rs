@@ -73,7 +73,7 @@ impl Start {
 }
 
 /// Where a piece of a cell lies on the grid that `splits` refine.
-fn fine_coordinates(layout: &Layout, splits: &Splits, cell: usize, piece: usize) -> Coordinates {
+pub(crate) fn fine_coordinates(layout: &Layout, splits: &Splits, cell: usize, piece: usize) -> Coordinates {
     let (_, inside) = splits.locate(piece, layout.sizes.len());
     layout
         .coordinates(cell)
@@ -91,28 +91,32 @@ pub struct Coverage {
     pub of_cell: Vec<u32>,
     /// For each pattern, the status of each piece.
     pub patterns: Vec<Status>,
+    /// For each pattern, its least status.
+    least: Vec<Status>,
     pub max_steps: u32,
 }
 
 impl Coverage {
     pub fn new(plans: &[Plan], horizon: u32, proof: &Proof) -> Self {
-        let status = |plan: &Plan| match plan.rank {
+        let status = |rank: u32| match rank {
             0 => Status::InGoal,
             Plan::UNSAFE => Status::Uncertified,
             rank if rank <= horizon => Status::Reaching,
             _ => Status::Safe,
         };
-        let mut of_cell: Vec<_> = plans.iter().map(|plan| status(plan) as u32).collect();
-        let per_cell = proof.splits.pieces_per_root();
-        let (mut numbers, mut mixed): (FxHashMap<&[u8], u32>, Vec<Status>) = Default::default();
-        for (&cell, pieces) in proof.cells.iter().zip(proof.reaches.chunks_exact(per_cell)) {
-            let status = |&reaches: &u8| if reaches == 1 { Status::Reaching } else { Status::Safe };
+        let mut of_cell: Vec<_> = plans.iter().map(|plan| status(plan.rank) as u32).collect();
+        let (per_cell, statuses): (_, Vec<_>) =
+            (proof.splits.pieces_per_root(), proof.ranks.iter().copied().map(status).collect());
+        let (mut numbers, mut mixed): (FxHashMap<&[Status], u32>, Vec<Status>) = Default::default();
+        let mut least = Status::ALL.to_vec();
+        for (&cell, pieces) in proof.cells.iter().zip(statuses.chunks_exact(per_cell)) {
             of_cell[cell] = if pieces.iter().all(|piece| *piece == pieces[0]) {
-                status(&pieces[0]) as u32
+                pieces[0] as u32
             } else {
                 *numbers.entry(pieces).or_insert_with(|| {
-                    mixed.extend(pieces.iter().map(status));
-                    (Status::ALL.len() + mixed.len() / per_cell - 1) as u32
+                    mixed.extend(pieces);
+                    least.extend(pieces.iter().min());
+                    least.len() as u32 - 1
                 })
             };
         }
@@ -127,7 +131,7 @@ impl Coverage {
             plans[first..end].iter().fold(0, |most, plan| most.max(if plan.rank <= horizon { plan.rank } else { 0 }))
         };
         let max_steps = between.map(highest).fold(proof.max_steps, u32::max);
-        Self { patterns: plain.chain(mixed).collect(), splits, of_cell, max_steps }
+        Self { patterns: plain.chain(mixed).collect(), least, splits, of_cell, max_steps }
     }
 
     pub fn pieces(&self, cell: usize) -> &[Status] {
@@ -137,7 +141,7 @@ impl Coverage {
     /// The status that all of a cell has at least.
     #[inline]
     pub fn least(&self, cell: usize) -> Status {
-        Status::ALL.get(self.of_cell[cell] as usize).copied().unwrap_or(Status::Safe)
+        self.least[self.of_cell[cell] as usize]
     }
 
     /// How many cells reach the goal as a whole, and the share of the safe volume that does.
@@ -165,15 +169,6 @@ impl Coverage {
             .zip(volumes)
             .fold((0.0, 0.0), |sums, (share, volume)| (sums.0 + share.0 * volume, sums.1 + share.1 * volume));
         (whole, if safe > 0.0 { reaching / safe } else { 0.0 })
-    }
-
-    /// The grid of the pieces.
-    pub fn fine_grid(&self, grid: &Grid) -> Grid {
-        let refined = |(index, axis): (usize, &crate::model::Axis)| match self.splits.halvings(index) {
-            0 => axis.clone(),
-            halvings => axis.refined(1 << halvings),
-        };
-        Grid { axes: grid.axes.iter().enumerate().map(refined).collect() }
     }
 
     /// Some pieces of `start` with less than the `wanted` status: each one's cell, and its place on the fine grid.

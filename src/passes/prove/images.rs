@@ -154,7 +154,7 @@ impl<'a> Imager<'a> {
                             fill(&|piece| Interval::symmetric(fine.axes[axis].radius(index(piece, axis)).hi))
                         }
                         Var::Disturbance(wind) => fill(&|_| winds[wind]),
-                        Var::Input(_) => fill(&|_| Interval::UNDEFINED),
+                        Var::Input(_) | Var::Region(_) => fill(&|_| Interval::UNDEFINED),
                         Var::Law(parameter) => match self.parameters[parameter] {
                             Parameter::Place(axis) => {
                                 fill(&|(_, inside)| Interval::new(place(inside, axis, 0.0), place(inside, axis, 1.0)))

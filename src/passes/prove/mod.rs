@@ -14,6 +14,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub(super) use coverage::fine_coordinates;
 pub use coverage::{Coverage, Start, Status};
 
 use super::Monitor;
@@ -101,10 +102,10 @@ pub struct Proof {
     /// The cells that were refined, rising.
     pub cells: Vec<usize>,
     pub splits: Splits,
-    /// For each piece of each of them, whether it reaches the goal in time.
+    /// For each piece of each of them, its rank or one of [`Plan`]'s marks.
     #[serde(with = "super::plain_data")]
-    pub reaches: Vec<u8>,
-    /// The most steps from such a piece.
+    pub ranks: Vec<u32>,
+    /// The most steps from a piece that reaches the goal in time.
     pub max_steps: u32,
     /// The networks that replace those of the composition.
     pub repairs: Vec<(usize, Arc<LocalNetwork>)>,

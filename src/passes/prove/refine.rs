@@ -128,7 +128,7 @@ impl<'a> Prover<'a> {
         let proof = Proof {
             cells: cells.to_vec(),
             splits: mesh.splits().clone(),
-            reaches: ranks().map(|rank| u8::from(rank <= horizon)).collect(),
+            ranks: ranks().collect(),
             max_steps: ranks().filter(|&rank| rank <= horizon).max().unwrap_or(0),
             cycle: cycles
                 .iter()

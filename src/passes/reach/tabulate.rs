@@ -288,7 +288,7 @@ impl<'k> Kernel<'k> {
         match var {
             Var::State(i) | Var::Centre(i) | Var::Local(i) => Some(Digit::Cell(i)),
             Var::Law(axis) => Some(Digit::Law(axis)),
-            Var::Input(_) | Var::Disturbance(_) => None,
+            Var::Input(_) | Var::Disturbance(_) | Var::Region(_) => None,
         }
     }
 
@@ -308,6 +308,7 @@ impl<'k> Kernel<'k> {
             }
             Var::Law(axis) => between(&plant.laws.axes[axis].slices[index].0, &plant.laws.axes[axis].slices[index].1),
             Var::Disturbance(i) => between(&plant.disturbances[i].lo, &plant.disturbances[i].hi),
+            Var::Region(_) => between(&Exact::ZERO, &Exact::ONE),
             Var::Input(i) => between(&plant.inputs[i].lo, &plant.inputs[i].hi),
         }
     }

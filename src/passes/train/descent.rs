@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Lesson;
 use crate::enclose::vectorized;
 use crate::model::{Layer, Topology, forward};
+use crate::random::Random;
 
 const WIDTH: usize = 16;
 const EPOCHS: usize = 80;
@@ -43,12 +44,12 @@ pub struct Trainer {
     initial: Vec<f32>,
 }
 
-/// SplitMix64, mapped to [-1, 1).
+/// In [-1, 1).
 pub fn random(state: &mut u64) -> f32 {
-    *state = state.wrapping_add(0x9e37_79b9_7f4a_7c15);
-    let mixed = (*state ^ *state >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-    (mixed >> 40) as f32 / (1 << 23) as f32 - 1.0
+    let mut random = Random(*state);
+    let bits = random.bits();
+    *state = random.0;
+    (bits >> 40) as f32 / (1 << 23) as f32 - 1.0
 }
 
 impl Trainer {

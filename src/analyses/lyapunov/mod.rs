@@ -1,0 +1,214 @@
+//! Learns a Lyapunov function and proves its region of attraction, beside that of the quadratic one.
+
+mod level;
+mod linear;
+mod network;
+mod simulate;
+mod train;
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::enclose::{Interval, Precision};
+use crate::model::basin::{Basin, Chart, Flaw, LinearLaw, Obligations, Potential};
+use crate::model::{Attraction, Candidate, Frame, Function, Named, Plant, Region, Regulator, Spec};
+use crate::passes::Monitor;
+use level::{Level, Prover};
+use linear::Linearisation;
+use simulate::{Finish, Points, World};
+use train::Trainer;
+
+/// The work, in additions, for one proof in two dimensions, for one in more, and for the survey of the range.
+const PLANAR_PROOF_WORK: usize = 10_000_000_000;
+const PROOF_WORK: usize = 30_000_000_000;
+const SURVEY_WORK: usize = 4_000_000_000;
+/// The work of training, in products, for each state.
+const TRAINING_WORK: usize = 100_000_000_000;
+const MAX_TRAINING_STEPS_PER_STATE: usize = 10_000;
+/// A trajectory is followed for this many time constants of the slowest mode, up to that many steps.
+const SIMULATED_DECAYS: f64 = 40.0;
+const MAX_SIMULATED_STEPS: usize = 20_000;
+/// Training goes on from a proof's faults until this level is proven, at most so often.
+const GOOD_LEVEL: f64 = 0.95;
+const MAX_RETRAININGS: usize = 3;
+
+/// Why the spec's equilibrium cannot have a region.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Misfit {
+    /// With each state's step or rate at the given point.
+    NoEquilibrium {
+        residual: Vec<f64>,
+        nearest: Option<Vec<f64>>,
+    },
+    /// The real and the imaginary part, for one step.
+    Unstable {
+        eigenvalue: [f64; 2],
+    },
+    NotSmooth,
+    NotStabilisable,
+    TooWeak {
+        input: usize,
+        needed: f64,
+    },
+}
+
+/// A `lyapunov` block, with the parts of the spec that it depends on.
+#[derive(Clone, Debug, Hash)]
+pub struct Question {
+    pub plant: Arc<Plant>,
+    pub obstacles: Vec<Arc<Function>>,
+    pub attraction: Arc<Attraction>,
+    pub precision: Precision,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Attracted {
+    /// Its level is zero if no region is proven.
+    pub basin: Basin,
+    /// These are shares of the range, counted on evenly spread states.
+    pub share: f64,
+    pub quadratic_share: f64,
+    pub simulated_share: f64,
+    pub bounded: usize,
+    /// What kept the level from being higher, and where.
+    pub flaw: Option<(Flaw, Vec<f64>)>,
+}
+
+impl Question {
+    /// It leaves out the names and the partitions, which play no part.
+    pub fn new(spec: &Spec, claim: &Named<Attraction>) -> Self {
+        let mut plant = (*spec.plant).clone();
+        plant.states.iter_mut().for_each(|state| state.name.clear());
+        plant.inputs.iter_mut().for_each(|input| input.name.clear());
+        (plant.grid.axes, plant.laws.axes, plant.laws.frame) = (Vec::new(), Vec::new(), Frame::Cell);
+        let (obstacles, attraction) = (Region::shapes(&spec.obstacles), claim.problem.clone());
+        Self { plant: Arc::new(plant), obstacles, attraction, precision: spec.architecture.precision }
+    }
+
+    /// The equilibrium as it is written, within the ranges of the periodic states.
+    pub fn given(&self) -> Vec<f64> {
+        let reduced = |(x, state): (f64, &crate::model::State)| match state.range() {
+            range if state.periodic && !(range.lo..range.hi).contains(&x) => {
+                range.lo + (x - range.lo).rem_euclid(range.width())
+            }
+            _ => x,
+        };
+        self.attraction.equilibrium.constants().into_iter().zip(&self.plant.states).map(reduced).collect()
+    }
+
+    pub fn chart(&self) -> Chart {
+        Chart::new(&self.plant, &self.obstacles, &self.given())
+    }
+
+    /// The law in the chart's coordinates.
+    pub fn law(&self, chart: &Chart, lqr: Option<&LinearLaw>) -> Function {
+        match &self.attraction.regulator {
+            Regulator::Formula(law) => chart.unrolled(law),
+            Regulator::Lqr { .. } => lqr.map(LinearLaw::function).unwrap_or_default(),
+        }
+    }
+}
+
+struct Search<'s> {
+    world: World<'s>,
+    law: &'s Function,
+    precision: Precision,
+    survey: Points,
+}
+
+impl Search<'_> {
+    /// Proves what it can up to `limit`, and gives the share of the range below that level.
+    fn prove(&self, potential: &Potential, limit: f64) -> (Level, f64) {
+        let World { chart, ranges, monitor, .. } = &self.world;
+        let obligations = match Obligations::new(chart, self.law, potential, self.precision) {
+            Ok(obligations) => obligations,
+            Err(flaw) => return (Level { flaws: vec![(flaw, potential.centre.clone())], ..Level::default() }, 0.0),
+        };
+        let work = if ranges.len() <= 2 || potential.layers.is_empty() { PLANAR_PROOF_WORK } else { PROOF_WORK };
+        let prover =
+            Prover { obligations: &obligations, ranges, budget: work / (obligations.cost() + 500), monitor: *monitor };
+        let fault = self.world.first_fault(potential, &self.survey);
+        let level = prover.prove(fault.min(limit));
+        let below = self.survey.evaluate(&potential.tape()).into_iter().filter(|&value| value <= level.level).count();
+        let share = below as f64 / self.survey.count() as f64;
+        (level, share)
+    }
+
+    fn learn(&self, mut trainer: Trainer<'_>) -> Option<(Potential, Level, f64)> {
+        let (axes, monitor) = (self.survey.axes, self.world.monitor);
+        let steps = axes.min(4) * (TRAINING_WORK / trainer.step_cost()).min(MAX_TRAINING_STEPS_PER_STATE);
+        monitor.expect(steps + steps / 6);
+        trainer.fit(steps / 6);
+        trainer.grow(steps, 0.0);
+        let mut best: Option<(Potential, Level, f64)> = None;
+        for retraining in 0..=MAX_RETRAININGS {
+            let potential = trainer.potential();
+            let (level, share) = self.prove(&potential, 1.5);
+            let faults = level.flaws.iter().rev().take(64).map(|(_, place)| place);
+            faults.chain(&level.close_calls).for_each(|place| trainer.learn_from(place));
+            if level.is_out_of_work {
+                trainer.simplify();
+            }
+            let is_done = level.level >= GOOD_LEVEL || retraining == MAX_RETRAININGS;
+            best = best.filter(|best| best.2 >= share).or(Some((potential, level, share)));
+            if is_done {
+                break;
+            }
+            monitor.expect(steps / 6);
+            trainer.grow(steps / 6, 0.7);
+        }
+        best
+    }
+}
+
+pub fn attract(question: &Question, monitor: &dyn Monitor) -> Result<Attracted, Misfit> {
+    let (chart, given) = (question.chart(), question.given());
+    let linearisation = Linearisation::new(&chart);
+    let lqr = match &question.attraction.regulator {
+        Regulator::Lqr { state_weights, input_weights } => {
+            Some(linearisation.lqr([state_weights, input_weights], &given)?)
+        }
+        Regulator::Formula(_) => None,
+    };
+    let law = question.law(&chart, lqr.as_ref().map(|lqr| &lqr.0));
+    let mut linear = linearisation.settle(&law, lqr.as_ref().map_or(&given, |lqr| &lqr.0.centre))?;
+    if let Some((_, cost)) = lqr.as_ref().filter(|lqr| lqr.1.clone().cholesky().is_some()) {
+        linear.cost = cost.clone();
+    }
+    let (cost_to_go, slowest_decay) = linear.cost_to_go()?;
+    let (quadratic, step_cost) =
+        linear.quadratic(&cost_to_go).zip(linear.quadratic(&linear.cost)).ok_or(Misfit::NotSmooth)?;
+
+    let (world, max_steps) = (
+        World::new(&chart, &law, monitor),
+        ((SIMULATED_DECAYS / slowest_decay) as usize).clamp(400, MAX_SIMULATED_STEPS),
+    );
+    let count = (8 * SURVEY_WORK / (world.step_cost() * max_steps)).clamp(1 << 13, 1 << (15 + given.len().min(4)));
+    let search =
+        Search { survey: Points::spread(&world.ranges, count), world, law: &law, precision: question.precision };
+    let (level, quadratic_share) = search.prove(&quadratic, f64::MAX);
+    let near =
+        if level.level > 0.0 { level.level } else { 0.01 * search.world.first_fault(&quadratic, &search.survey) };
+    let finish =
+        Finish { step_cost: step_cost.tape(), cost_to_go: quadratic.tape(), level: near, max_steps, slowest_decay };
+    let costs = search.world.costs(&search.survey, &finish);
+    let simulated_share = costs.iter().filter(|cost| cost.is_finite()).count() as f64 / count as f64;
+
+    let learned = match &question.attraction.candidate {
+        Candidate::Learned { hidden, seed } if quadratic_share < simulated_share || quadratic_share == 0.0 => {
+            let hidden = hidden.clone().unwrap_or_else(|| vec![if given.len() > 3 { 16 } else { 32 }; 2]);
+            let trainer = Trainer::new(&search.world, &quadratic, &finish, (&search.survey, &costs), &hidden, *seed);
+            trainer.and_then(|trainer| search.learn(trainer))
+        }
+        _ => None,
+    };
+    let is_better = |learned: &(Potential, Level, f64)| {
+        learned.2 > quadratic_share || (level.level == 0.0 && learned.1.level > 0.0)
+    };
+    let (potential, Level { level, bounded, mut flaws, rest, .. }, share) =
+        learned.filter(is_better).unwrap_or((quadratic, level, quadratic_share));
+    let rest = if rest.is_empty() { potential.centre.iter().copied().map(Interval::point).collect() } else { rest };
+    let basin = Basin { law: lqr.map(|lqr| lqr.0), potential, rest, level };
+    Ok(Attracted { basin, share, quadratic_share, simulated_share, bounded, flaw: flaws.pop() })
+}

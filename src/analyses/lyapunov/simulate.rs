@@ -1,0 +1,218 @@
+//! Samples of the closed loop: where a state goes in one step, and whether it converges. They prove nothing.
+
+use crate::enclose::{Interval, LANES, Precision, vectorized};
+use crate::mesh;
+use crate::model::basin::{Chart, Potential};
+use crate::model::{Feedback, Function, Graph, Simulator, Tape, Var};
+use crate::passes::Monitor;
+use crate::random::Random;
+
+const POINTS_PER_TASK: usize = 2048;
+/// Convergence and collisions are looked for this often, as a share of the steps that a trajectory may take.
+const LOOKS: usize = 256;
+
+type Lanes = [f64; LANES];
+
+/// Points, one after the other.
+#[derive(Clone, Default)]
+pub struct Points {
+    pub axes: usize,
+    pub values: Vec<f64>,
+}
+
+impl Points {
+    /// Evenly spread: each axis turns by the root of a prime.
+    pub fn spread(ranges: &[Interval], count: usize) -> Self {
+        let primes = (2_u32..).filter(|n| (2..*n).all(|divisor| n % divisor != 0));
+        let turns: Vec<_> = primes.take(ranges.len()).map(|prime| f64::from(prime).sqrt()).collect();
+        let point = |index: usize| {
+            ranges
+                .iter()
+                .zip(&turns)
+                .map(move |(range, turn)| range.lo + range.width() * ((index as f64 + 0.5) * turn).fract())
+        };
+        Self { axes: ranges.len(), values: (0..count).flat_map(point).collect() }
+    }
+
+    pub fn count(&self) -> usize {
+        self.values.len() / self.axes
+    }
+
+    pub fn get(&self, index: usize) -> &[f64] {
+        &self.values[index * self.axes..][..self.axes]
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &[f64]> {
+        self.values.chunks_exact(self.axes)
+    }
+
+    /// `work` on all threads, with the lanes of each axis and how many of them are points.
+    fn in_batches<S, T: Send>(
+        &self,
+        worker: impl Fn() -> S + Sync + Send,
+        work: impl Fn(&mut S, &mut [Lanes], usize, &mut Vec<T>) + Sync + Send,
+    ) -> Vec<T> {
+        let task = |worker: &mut S, values: &[f64]| {
+            let (mut results, mut lanes) = (Vec::new(), vec![[0.0; LANES]; self.axes]);
+            for batch in values.chunks(LANES * self.axes) {
+                batch.iter().enumerate().for_each(|(index, &x)| lanes[index % self.axes][index / self.axes] = x);
+                work(worker, &mut lanes, batch.len() / self.axes, &mut results);
+            }
+            results
+        };
+        mesh::in_tasks(&self.values, POINTS_PER_TASK * self.axes, worker, task).into_iter().flatten().collect()
+    }
+
+    /// The first output of a function of the states, at each point.
+    pub fn evaluate(&self, tape: &Tape) -> Vec<f64> {
+        self.in_batches(
+            || tape.estimates(),
+            |estimates, lanes, count, results| results.extend(&estimates.at(lanes)[..count]),
+        )
+    }
+}
+
+pub struct World<'w> {
+    pub chart: &'w Chart,
+    pub ranges: Vec<Interval>,
+    feedback: Feedback,
+    /// Whether a state is in an obstacle.
+    blocked: Tape,
+    calm: Vec<Lanes>,
+    pub monitor: &'w dyn Monitor,
+}
+
+/// When a trajectory counts as converged, and what it costs.
+pub struct Finish {
+    /// The cost of a step, and of all steps from a state near the equilibrium.
+    pub step_cost: Tape,
+    pub cost_to_go: Tape,
+    /// Below this cost to go, convergence is proven.
+    pub level: f64,
+    pub max_steps: usize,
+    /// The share by which the square of the slowest mode falls in a step.
+    pub slowest_decay: f64,
+}
+
+impl Potential {
+    /// v, for estimates.
+    pub fn tape(&self) -> Tape {
+        let value =
+            self.features(&self.centre.iter().copied().map(Interval::point).collect::<Vec<_>>()).sum_of_squares();
+        Tape::new(&value.graph, &value.outputs)
+    }
+}
+
+impl<'w> World<'w> {
+    pub fn new(chart: &'w Chart, law: &Function, monitor: &'w dyn Monitor) -> Self {
+        let mut graph = Graph::default();
+        let obstacles: Vec<_> = chart.obstacles.iter().map(|obstacle| graph.call(obstacle, |_, _| None)[0]).collect();
+        let blocked = graph.total(obstacles);
+        let calm =
+            (0..chart.plant.disturbances.len()).map(|wind| [chart.calm(Var::Disturbance(wind)).mid(); LANES]).collect();
+        let feedback = Feedback::new(&chart.plant, law, Precision::Float64);
+        Self { chart, ranges: chart.ranges(), feedback, blocked: Tape::new(&graph, &[blocked]), calm, monitor }
+    }
+
+    pub fn is_disturbed(&self) -> bool {
+        !self.calm.is_empty()
+    }
+
+    pub fn step_cost(&self) -> usize {
+        self.feedback.simulation_cost() + self.blocked.cost() / 8
+    }
+
+    fn mark_collisions(
+        &self,
+        blocked: &mut crate::model::Estimates<'_>,
+        states: &[Lanes],
+        collides: &mut [bool; LANES],
+    ) {
+        let obstacles = *blocked.at(states);
+        vectorized(
+            #[inline(always)]
+            || {
+                for (lanes, range) in states.iter().zip(&self.ranges) {
+                    for lane in 0..LANES {
+                        collides[lane] |=
+                            !((lanes[lane] >= range.lo) & (lanes[lane] <= range.hi) & (obstacles[lane] == 0.0));
+                    }
+                }
+            },
+        );
+    }
+
+    /// Each point's successor, with NaN where it or that collides. With `gusts`, each disturbance is at a random end.
+    pub fn successors(&self, points: &Points, gusts: bool) -> Points {
+        let step = |(simulator, blocked): &mut (Simulator<'_>, _),
+                    states: &mut [Lanes],
+                    count: usize,
+                    results: &mut Vec<f64>| {
+            let (mut collides, mut random) = ([false; LANES], Random(states[0][0].to_bits()));
+            let gust = |wind: &crate::model::Disturbance| {
+                [wind.range(); LANES].map(|range| [range.lo, range.hi][random.below(2)])
+            };
+            let winds: Vec<_> =
+                if gusts { self.chart.plant.disturbances.iter().map(gust).collect() } else { self.calm.clone() };
+            self.mark_collisions(blocked, states, &mut collides);
+            simulator.step(states, &winds);
+            self.mark_collisions(blocked, states, &mut collides);
+            for lane in 0..count {
+                results.extend(states.iter().map(|lanes| if collides[lane] { f64::NAN } else { lanes[lane] }));
+            }
+        };
+        Points {
+            axes: points.axes,
+            values: points.in_batches(|| (self.feedback.simulator(), self.blocked.estimates()), step),
+        }
+    }
+
+    /// For each point, the cost of converging from it. Infinite if it does not.
+    pub fn costs(&self, points: &Points, finish: &Finish) -> Vec<f64> {
+        let stride = (finish.max_steps / LOOKS).clamp(1, 8);
+        let task = |(): &mut (), values: &[f64]| {
+            self.monitor.advance(0);
+            let mut pending = values.chunks_exact(points.axes).enumerate();
+            let (mut simulator, mut blocked) = (self.feedback.simulator(), self.blocked.estimates());
+            let (mut step_cost, mut cost_to_go) = (finish.step_cost.estimates(), finish.cost_to_go.estimates());
+            let (mut costs, mut states) =
+                (vec![f64::INFINITY; values.len() / points.axes], vec![[0.0; LANES]; points.axes]);
+            // For each lane: its point, its steps and their cost.
+            let mut runs: [Option<(usize, usize, f64)>; LANES] = [None; LANES];
+            loop {
+                for (lane, run) in runs.iter_mut().enumerate().filter(|(_, run)| run.is_none()) {
+                    let Some((index, point)) = pending.next() else { break };
+                    states.iter_mut().zip(point).for_each(|(lanes, &x)| lanes[lane] = x);
+                    *run = Some((index, 0, 0.0));
+                }
+                if runs.iter().all(Option::is_none) {
+                    return costs;
+                }
+                let (rest, rate, mut collides) = (*cost_to_go.at(&states), *step_cost.at(&states), [false; LANES]);
+                for _ in 0..stride {
+                    self.mark_collisions(&mut blocked, &states, &mut collides);
+                    simulator.step(&mut states, &self.calm);
+                }
+                for (lane, run) in runs.iter_mut().enumerate() {
+                    *run = run.and_then(|(index, steps, cost)| {
+                        if rest[lane] <= finish.level {
+                            costs[index] = cost + rest[lane];
+                        }
+                        let goes_on = rest[lane] > finish.level && !collides[lane] && steps < finish.max_steps;
+                        goes_on.then_some((index, steps + stride, cost + stride as f64 * rate[lane]))
+                    });
+                }
+            }
+        };
+        mesh::in_tasks(&points.values, POINTS_PER_TASK * points.axes, || (), task).concat()
+    }
+
+    /// The least value of v at which one of `points` shows a fault, or else more than its greatest.
+    pub fn first_fault(&self, potential: &Potential, points: &Points) -> f64 {
+        let tape = potential.tape();
+        let (values, after) = (points.evaluate(&tape), self.successors(points, false).evaluate(&tape));
+        let faults =
+            values.iter().zip(after).filter(|(before, after)| **before > 0.0 && (after >= *before || after.is_nan()));
+        faults.map(|(before, _)| *before).fold(2.0 * values.iter().copied().fold(0.0, f64::max), f64::min)
+    }
+}

@@ -1,0 +1,48 @@
+//! Builds a spec that gives its controller as a `policy`.
+
+use std::sync::Arc;
+
+use super::build::{Build, Results};
+use super::session::Session;
+use crate::digest::Digest;
+use crate::emit::{Controller, Refutation, Summary, Verdict};
+use crate::model::{Function, Plant, Spec};
+use crate::passes::Pass;
+use crate::passes::policy::{self, Board, Question, Verification};
+use crate::passes::prove::Coverage;
+
+pub(super) struct Verified {
+    /// With the grid that the proof chose.
+    pub plant: Arc<Plant>,
+    pub board: Board,
+    pub verification: Arc<Verification>,
+}
+
+pub(super) fn build(session: &Session, spec: &Spec, law: &Arc<Function>) -> Build {
+    let question = Question::new(spec, law);
+    let verification = session.run(Pass::Prove, || {
+        session.stored(Digest::of(&("policy", &question)), || {
+            session.count(Pass::Prove, usize::MAX / 2);
+            policy::verify(&question, session)
+        })
+    });
+    let board = question.board(&verification.parts);
+    let plant = Arc::new(Plant { grid: board.grid.clone(), ..(*spec.plant).clone() });
+    let coverage = Arc::new(Coverage::new(&verification.plans, question.horizon, &verification.proof));
+    let failure = verification.failure(spec);
+    let verdict = match (&verification.counterexample, &failure) {
+        (Some(_), _) => Verdict::Violated,
+        (_, Some(_)) => Verdict::Unproven,
+        _ => Verdict::Proven,
+    };
+    let mut summary = Summary::new(&plant, verdict, Pass::Prove);
+    summary.count_cells(&plant, &board.layout, &board.terrain, Some(&coverage));
+    summary.cells.safe =
+        (0..board.layout.cells()).filter(|&cell| coverage.least(cell) > crate::Status::Uncertified).count()
+            - summary.cells.goal;
+    summary.counterexample =
+        verification.counterexample.as_ref().map(|counterexample| Refutation::new(spec, counterexample));
+    let controller = Controller::given(plant.clone(), &board.layout, law, coverage.clone(), &spec.fallback);
+    let results = Results::Given(Box::new(Verified { plant, board, verification }));
+    Build::new(summary, failure.into_iter().collect(), results, Some(coverage), Some(controller))
+}

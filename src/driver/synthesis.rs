@@ -1,0 +1,158 @@
+//! Runs the queries in the order of the passes, and gathers their results into a [`Build`].
+
+use std::sync::Arc;
+
+use super::Diagnostics;
+use super::build::{Build, Results};
+use super::database::{Database, Db};
+use super::queries::{self, Failure, Outcome, Problem};
+use super::training::{self, School};
+use crate::diagnostic::Diagnostic;
+use crate::emit::{Controller, Networks, Summary, Verdict, text};
+use crate::model::{Plant, Spec};
+use crate::passes::Pass;
+use crate::passes::assign::{Assignment, Plan};
+use crate::passes::cells::CellSet;
+use crate::passes::classify::Terrain;
+use crate::passes::compose::{Composition, Curriculum};
+use crate::passes::explain::Evidence;
+use crate::passes::project::LocalNetwork;
+use crate::passes::prove::{Coverage, Proof, Status};
+use crate::passes::reach::{Reach, TooLarge};
+
+/// The IR of the passes that ran.
+pub(super) struct Synthesis {
+    pub plant: Arc<Plant>,
+    pub reach: Arc<Reach>,
+    pub terrain: Arc<Terrain>,
+    pub safe: Option<Arc<CellSet>>,
+    pub assignment: Option<Arc<Assignment>>,
+    pub training: Option<(Arc<Curriculum>, Arc<School>)>,
+    pub networks: Option<Arc<Vec<Arc<LocalNetwork>>>>,
+    pub composition: Option<Arc<Composition>>,
+    pub proof: Option<Arc<Proof>>,
+}
+
+impl Synthesis {
+    /// The IR of a pass as stable text, if it ran.
+    pub fn emit(&self, pass: Pass, coverage: Option<&Coverage>) -> Option<String> {
+        let (Synthesis { plant, terrain, .. }, results, layout) = (self, self, &self.reach.layout);
+        Some(match pass {
+            Pass::Reach => text::reach(plant, &results.reach),
+            Pass::SafeFixpoint => text::safe_fixpoint(plant, layout, terrain, results.safe.as_ref()?),
+            Pass::Assign => text::assign(plant, layout, &results.assignment.as_ref()?.plans),
+            Pass::Train => {
+                // Only projected networks are kept, so these are trained again.
+                let (curriculum, school) = results.training.as_ref()?;
+                let trained = school.train(&curriculum.lessons.iter().map(|lesson| &**lesson).collect::<Vec<_>>(), &());
+                text::train(plant, &school.trainer.topology, curriculum, &trained)
+            }
+            Pass::Project => text::project(results.networks.as_ref()?),
+            Pass::Compose => text::compose(plant, results.composition.as_ref()?),
+            Pass::Prove => text::prove(plant, layout, results.proof.as_ref()?, coverage?),
+        })
+    }
+
+    /// A larger network can only help where the mesh failed on trained ones.
+    pub fn may_gain_from_larger_networks(&self) -> bool {
+        let can_grow = self.training.as_ref().is_some_and(|(_, school)| school.can_grow);
+        can_grow && self.proof.as_ref().is_some_and(|proof| proof.start_was_open)
+    }
+}
+
+pub(super) fn describe(failure: &Failure, spec: &Spec) -> Diagnostic {
+    match failure {
+        Failure::TooLarge(TooLarge { bytes }) => {
+            let message = format!("these partitions need a table of {} MiB or more", bytes >> 20);
+            let hint = format!(
+                "one table may take {} MiB; use fewer cells or fewer controller partitions",
+                TooLarge::LIMIT >> 20
+            );
+            Diagnostic::error(spec.places.partition, message, hint)
+        }
+        Failure::NoChoice => Diagnostic::error(
+            spec.places.partition,
+            "the compiler finds no partitions within its limits",
+            "write the `partition` blocks",
+        ),
+        Failure::TooNarrow(narrow) => {
+            let message = format!(
+                "the offsets of `{}` are narrower than the export's rounding error",
+                spec.plant.inputs[narrow.input].name
+            );
+            Diagnostic::error(spec.places.controller, message, "widen the offsets' slices, or use `precision: float64`")
+        }
+    }
+}
+
+fn run_passes(db: &Database, problem: Problem, last: Pass) -> Outcome<Synthesis> {
+    fn pass<T>(db: &Database, (pass, last): (Pass, Pass), work: impl FnOnce() -> Outcome<T>) -> Outcome<Option<T>> {
+        (pass <= last).then(|| db.session().run(pass, work)).transpose()
+    }
+    let reach = db.session().run(Pass::Reach, || queries::reach(db, problem)).as_ref()?.value.clone();
+    let safe = pass(db, (Pass::SafeFixpoint, last), || Ok(queries::safe(db, problem).as_ref()?.value.clone()))?;
+    Ok(Synthesis {
+        plant: problem.plant(db).value.clone(),
+        terrain: queries::terrain(db, problem).as_ref()?.value.clone(),
+        reach,
+        safe,
+        assignment: pass(db, (Pass::Assign, last), || Ok(queries::assignment(db, problem).as_ref()?.value.clone()))?,
+        training: pass(db, (Pass::Train, last), || {
+            training::prepare_lessons(db, problem)?;
+            training::trained(db, problem).as_ref()?;
+            Ok((
+                training::curriculum(db, problem).as_ref()?.value.clone(),
+                training::school(db, problem).as_ref()?.value.clone(),
+            ))
+        })?,
+        networks: pass(db, (Pass::Project, last), || Ok(training::projected(db, problem).as_ref()?.value.clone()))?,
+        composition: pass(db, (Pass::Compose, last), || Ok(training::composed(db, problem).as_ref()?.value.clone()))?,
+        proof: pass(db, (Pass::Prove, last), || training::proof(db, problem).clone())?,
+    })
+}
+
+pub(super) fn run(db: &Database, problem: Problem, spec: &Spec, last: Pass) -> Outcome<Build> {
+    judge(db, problem, spec, run_passes(db, problem, last)?, last)
+}
+
+/// Works out the statuses, the verdict and the controller that `results` amount to.
+fn judge(db: &Database, problem: Problem, spec: &Spec, results: Synthesis, until: Pass) -> Outcome<Build> {
+    let Synthesis { plant, reach, terrain, .. } = &results;
+    let (layout, no_proof) = (&reach.layout, Proof::default());
+    let proof = results.proof.as_deref().unwrap_or(&no_proof);
+    let unassigned = results
+        .safe
+        .as_ref()
+        .filter(|_| results.assignment.is_none())
+        .map(|safe| Plan::unranked(layout, terrain, safe));
+    let plans = results.assignment.as_ref().map(|assignment| &assignment.plans).or(unassigned.as_ref());
+    let coverage = plans.map(|plans| Arc::new(Coverage::new(plans, *problem.horizon(db), proof)));
+
+    let mut diagnostics = Diagnostics::default();
+    let mut verdict = Verdict::Unproven;
+    if let Some((plans, coverage)) = plans.zip(coverage.as_ref()) {
+        let start = queries::start(db, problem).as_ref()?;
+        let evidence = Evidence { spec, reach, terrain, start, plans, coverage, proof: results.proof.as_deref() };
+        let wanted = if terrain.has_goal && until >= Pass::Assign { Status::Reaching } else { Status::Safe };
+        diagnostics.list.extend(evidence.warnings().into_iter().chain(evidence.failure(wanted)));
+        if !diagnostics.has_errors() && (wanted == Status::Reaching || !terrain.has_goal) {
+            verdict = Verdict::Proven;
+        }
+    }
+    let composition = results
+        .composition
+        .as_ref()
+        .map(|own| if proof.repairs.is_empty() { own.clone() } else { Arc::new(own.patched(&proof.repairs)) });
+    let mut summary = Summary::new(plant, verdict, until);
+    let count = || summary.count_cells(plant, layout, terrain, coverage.as_deref());
+    summary.networks = rayon::join(count, || composition.as_ref().map(|own| Networks::of(own, proof.repairs.len()))).1;
+    summary.cells.safe = results.safe.as_ref().map_or(0, |safe| safe.count() - summary.cells.goal);
+    summary.partitions = reach.partitions;
+    let cycle = proof.cycle.iter().take(Summary::MAX_CYCLE);
+    summary.blocking_cycle = cycle.map(|&cell| plant.grid.centre(&layout.coordinates(cell))).collect();
+    let controller = composition
+        .zip(coverage.clone())
+        .map(|(composition, coverage)| Controller::new(plant.clone(), layout, composition, coverage, &spec.fallback));
+    TooLarge::check(controller.as_ref().map_or(0, Controller::table_bytes), 1)?;
+    Ok(Build::new(summary, diagnostics.list, Results::Synthesised(Box::new(results)), coverage, controller))
+}

@@ -1,0 +1,291 @@
+//! What must hold on a box that may meet the region.
+
+use super::core::Neighbourhood;
+use super::{Blur, Chart, Potential, exact};
+use crate::enclose::{Binary, Exact, Interval, LANES, Precision, Truth, Unary};
+use crate::model::relax::{Relaxation, Relaxed};
+use crate::model::{Batch, Floats, Function, Graph, Id, Tape, Var};
+
+/// How much a bound's slope counts towards halving an axis, beside the slack that the axis causes.
+const SLOPE_WEIGHT: f64 = 0.15;
+/// The outputs of a [`Step`], before each state's next value and each input.
+const VALUE: usize = 0;
+const CHANGE: usize = 1;
+const NEXT: usize = 2;
+
+/// What could not be shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub enum Flaw {
+    NoEquilibrium,
+    /// That v falls right around the equilibrium.
+    Core,
+    Decrease,
+    Range,
+    Obstacle,
+    /// That a disturbance or an export's rounding cannot push a state over the level.
+    Invariance,
+}
+
+/// One step of the closed loop, with v before and after.
+struct Step {
+    relaxation: Relaxation,
+    /// For each disturbance.
+    winds: Vec<Interval>,
+}
+
+pub struct Obligations {
+    /// The terms whose squares v sums, in the chart's coordinates.
+    pub features: Function,
+    /// The equilibrium lies in it.
+    pub rest: Vec<Interval>,
+    core: Vec<Interval>,
+    /// Without disturbances, and in float64.
+    calm: Step,
+    /// With them, and in the exports' precision. Absent if that is the same.
+    rough: Option<Step>,
+    /// The inputs, for a true flow, and that flow's terms.
+    flow: Option<(Relaxation, Tape)>,
+    obstacles: Tape,
+    obstacle_count: usize,
+    /// Where each state's next value may lie.
+    allowed: Vec<Interval>,
+    pub blur: Blur,
+}
+
+/// What the bounds show on one box.
+#[derive(Clone, Debug, Default)]
+pub struct Finding {
+    /// Encloses v, both exact and as an export computes it. It starts at zero where there is no better bound.
+    pub value: [f64; 2],
+    pub flaw: Option<Flaw>,
+    /// Whether v is known to rise at the box's centre.
+    pub rises: bool,
+    /// The box is in order only for levels of at least this.
+    pub needs: f64,
+    /// For each axis, how much halving it may help.
+    pub blame: Floats,
+}
+
+fn between(graph: &mut Graph, radius: f64, mark: u32) -> Id {
+    let ends = [-radius, radius].map(|end| graph.number(exact(end)));
+    let any = graph.binary(Binary::Hull, ends[0], ends[1]);
+    graph.unary(Unary::Fence(mark), any)
+}
+
+impl Step {
+    /// A true flow's distance from the polynomial step is `Var::Local`.
+    fn new(chart: &Chart, law: &Function, features: &Function, precision: Precision, winds: Vec<Interval>) -> Self {
+        let (plant, mut graph) = (&chart.plant, Graph::default());
+        let (present, (unclamped, limits)) = (graph.states(plant.states.len()), plant.unclamped());
+        let shift = |(state, &x): (usize, &Id)| {
+            let error =
+                between(&mut graph, chart.shift_error(state) * precision.unit_roundoff(), u32::MAX / 4 + state as u32);
+            graph.add(x, error)
+        };
+        let sensed: Vec<_> = present.iter().enumerate().map(shift).collect();
+        let controls = graph.call_apart(&plant.applied(law), &sensed, 0);
+        let mut next =
+            graph.call(&unclamped, |_, var| if let Var::Input(input) = var { Some(controls[input]) } else { None });
+        for (state, (next, [lo, hi])) in next.iter_mut().zip(limits).enumerate() {
+            let slack = if plant.flow.is_some() { graph.var(Var::Local(state)) } else { graph.number(0) };
+            *next =
+                [(Binary::Max, lo), (Binary::Min, hi)].into_iter().fold(graph.add(*next, slack), |value, (op, end)| {
+                    end.map(|end| graph.number(end)).map_or(value, |end| graph.binary(op, value, end))
+                });
+        }
+        let steps: Vec<_> = next.iter().zip(&present).map(|(&next, &present)| graph.sub(next, present)).collect();
+        // Fenced, so that each step is worked out once and not in every unit.
+        let steps: Vec<_> = steps.into_iter().map(|step| graph.unary(Unary::Fence(0), step)).collect();
+        let (mut squares, mut changes) = (Vec::new(), Vec::new());
+        for [feature, change] in features.with_changes(&mut graph, &steps) {
+            let parts = [feature, change].map(|part| graph.unary(Unary::Fence(0), part));
+            let total = graph.sum(Exact::ZERO, [(parts[0], 2.into()), (parts[1], Exact::ONE)]);
+            changes.push(graph.mul(change, total));
+            squares.push(graph.power(feature, 2));
+        }
+        let outputs = [&[graph.total(squares), graph.total(changes)][..], &next].concat();
+        let calls = [(&controls[..], &sensed[..])];
+        Self {
+            relaxation: Relaxation::exporting(&Function { graph, outputs }, present.len(), &calls, precision),
+            winds,
+        }
+    }
+}
+
+impl Obligations {
+    /// `law` is in the chart's coordinates.
+    pub fn new(chart: &Chart, law: &Function, potential: &Potential, precision: Precision) -> Result<Self, Flaw> {
+        let (plant, neighbourhood) = (&chart.plant, Neighbourhood::new(chart, law));
+        let rest = neighbourhood.rest(&potential.centre).ok_or(Flaw::NoEquilibrium)?;
+        let shape = potential.shape().ok_or(Flaw::Core)?;
+        let core = neighbourhood.core(&potential.raw_features(), &rest, &shape).ok_or(Flaw::Core)?;
+        let features = potential.features(&rest);
+        let calm = (0..plant.disturbances.len()).map(|wind| chart.calm(Var::Disturbance(wind))).collect();
+        let winds = plant.disturbances.iter().map(|wind| wind.range()).collect();
+        let is_rough = precision != Precision::Float64 || !plant.disturbances.is_empty();
+
+        let mut graph = Graph::default();
+        let obstacles: Vec<_> = chart.obstacles.iter().map(|obstacle| graph.call(obstacle, |_, _| None)[0]).collect();
+        let mut inputs = Graph::default();
+        let states = inputs.states(rest.len());
+        let controls = inputs.call_apart(&plant.applied(law), &states, 0);
+        let inputs = Function { graph: inputs, outputs: controls.clone() };
+        // Where a state is held at an end, it cannot pass that end.
+        let allowed = |(state, [lo, hi]): (&crate::model::State, [Option<Exact>; 2])| Interval {
+            lo: if lo.is_some_and(|lo| lo >= state.lo) { f64::MIN } else { state.lo.enclosure().hi },
+            hi: if hi.is_some_and(|hi| hi <= state.hi) { f64::MAX } else { state.hi.enclosure().lo },
+        };
+        Ok(Self {
+            calm: Step::new(chart, law, &features, Precision::Float64, calm),
+            rough: is_rough.then(|| Step::new(chart, law, &features, precision, winds)),
+            flow: plant
+                .flow_terms()
+                .map(|terms| (Relaxation::exporting(&inputs, states.len(), &[(&controls, &states)], precision), terms)),
+            obstacles: Tape::new(&graph, &obstacles),
+            obstacle_count: obstacles.len(),
+            allowed: plant.states.iter().zip(plant.unclamped().1).map(allowed).collect(),
+            blur: Blur::new(&features, chart, precision),
+            features,
+            rest,
+            core,
+        })
+    }
+
+    /// A rough measure of the work for one box, in additions.
+    pub fn cost(&self) -> usize {
+        let steps = self.calm.relaxation.cost() * (1 + usize::from(self.rough.is_some()));
+        steps + self.obstacles.cost() + self.flow.as_ref().map_or(0, |(inputs, terms)| inputs.cost() + terms.cost())
+    }
+
+    pub fn checks(&self) -> Checks<'_> {
+        Checks {
+            obligations: self,
+            calm: self.calm.relaxation.batch(),
+            rough: self.rough.as_ref().map(|rough| rough.relaxation.batch()),
+            flow: self.flow.as_ref().map(|(inputs, terms)| (inputs.batch(), terms.batch())),
+            obstacles: self.obstacles.batch(),
+        }
+    }
+}
+
+/// The memory for checking [`LANES`] boxes at once.
+pub struct Checks<'c> {
+    obligations: &'c Obligations,
+    calm: Relaxed<'c>,
+    rough: Option<Relaxed<'c>>,
+    flow: Option<(Relaxed<'c>, Batch<'c>)>,
+    obstacles: Batch<'c>,
+}
+
+impl Checks<'_> {
+    /// Runs the calm step, or else the rough one.
+    fn run(&mut self, is_calm: bool, side: &impl Fn(usize, usize) -> Interval) {
+        let (step, relaxed) = match (&self.obligations.rough, &mut self.rough) {
+            (Some(step), Some(relaxed)) if !is_calm => (step, relaxed),
+            _ => (&self.obligations.calm, &mut self.calm),
+        };
+        let given = |lane: usize, var: Var| match var {
+            Var::State(axis) => side(lane, axis),
+            Var::Disturbance(wind) => step.winds[wind],
+            _ => Interval::UNDEFINED,
+        };
+        if let Some((inputs, terms)) = &mut self.flow {
+            inputs.run(given);
+            for (slot, &var) in self.obligations.flow.iter().flat_map(|flow| flow.1.vars()).enumerate() {
+                match var {
+                    Var::Input(input) => *terms.slot(slot) = inputs.affine(input).range,
+                    _ => (0..LANES).for_each(|lane| terms.slot(slot).set(lane, given(lane, var))),
+                }
+            }
+            terms.run();
+        }
+        relaxed.run(|lane, var| match (var, &self.flow) {
+            (Var::Local(state), Some((_, terms))) => terms.output(state).get(lane),
+            _ => given(lane, var),
+        });
+    }
+
+    /// Checks up to [`LANES`] boxes. Where v may rise under a disturbance, it must stay below `ceiling`.
+    pub fn check<S: AsRef<[Interval]>>(&mut self, boxes: &[S], ceiling: f64) -> Vec<Finding> {
+        let Obligations { core, allowed, blur, obstacle_count, .. } = self.obligations;
+        let (axes, side) = (core.len(), |lane: usize, axis: usize| boxes[lane % boxes.len()].as_ref()[axis]);
+        let mut findings = vec![Finding { blame: smallvec::smallvec![0.0; axes], ..Finding::default() }; boxes.len()];
+        let fail = |finding: &mut Finding, flaw: Flaw, blame: &dyn Fn(usize) -> f64| {
+            if *finding.flaw.get_or_insert(flaw) == flaw {
+                finding.blame.iter_mut().enumerate().for_each(|(axis, own)| *own += blame(axis));
+            }
+        };
+        let weigh = |form: &crate::model::relax::Affine<'_>, lane, axis| {
+            form.blame(lane, axis) + SLOPE_WEIGHT * form.rise(lane, axis).abs()
+        };
+
+        self.run(true, &side);
+        let change = self.calm.affine(CHANGE);
+        for (lane, finding) in findings.iter_mut().enumerate() {
+            if !(change.range.hi[lane] < 0.0 || (0..axes).all(|axis| core[axis].contains(side(lane, axis)))) {
+                finding.rises = change.offset(lane).lo > 0.0;
+                fail(finding, Flaw::Decrease, &|axis| weigh(&change, lane, axis));
+            }
+        }
+        let mut change = change.range;
+        if self.rough.is_some() {
+            self.run(false, &side);
+        }
+        let (has_rough, relaxed) = (self.rough.is_some(), self.rough.as_mut().unwrap_or(&mut self.calm));
+        if has_rough {
+            change = relaxed.affine(CHANGE).range;
+        }
+        for (state, allowed) in allowed.iter().enumerate() {
+            if (0..boxes.len()).all(|lane| allowed.contains(relaxed.range(NEXT + state).get(lane))) {
+                continue;
+            }
+            let next = relaxed.affine(NEXT + state);
+            for (lane, finding) in
+                findings.iter_mut().enumerate().filter(|(lane, _)| !allowed.contains(next.range.get(*lane)))
+            {
+                fail(finding, Flaw::Range, &|axis| {
+                    next.blame(lane, axis) + if axis == state { 0.0 } else { next.rise(lane, axis).abs() }
+                });
+            }
+        }
+        let swept = |lane: usize, axis: usize| match &self.flow {
+            Some((_, terms)) => side(lane, axis) + terms.output(axes + axis).get(lane),
+            None => side(lane, axis),
+        };
+        (0..LANES).for_each(|lane| {
+            self.obstacles.load(lane, |var| var.state().map_or(Interval::UNDEFINED, |axis| swept(lane, axis)))
+        });
+        self.obstacles.run();
+
+        let value = relaxed.affine(VALUE);
+        for (lane, finding) in findings.iter_mut().enumerate() {
+            let (exact, change) = (value.range.get(lane), change.get(lane));
+            let errors = [exact, exact + change].map(|value| Interval::symmetric(blur.at(value.hi)));
+            let (before, after) = (exact + errors[0], exact + change + errors[1]);
+            finding.value = if before.is_defined() { [before.lo.max(0.0), before.hi] } else { [0.0, f64::MAX] };
+            if (0..*obstacle_count).any(|obstacle| self.obstacles.output(obstacle).get(lane).truth() != Truth::Never) {
+                fail(finding, Flaw::Obstacle, &|_| 0.0);
+            } else if self.flow.is_some() && (0..axes).any(|axis| !allowed[axis].contains(swept(lane, axis))) {
+                fail(finding, Flaw::Range, &|_| 0.0);
+            }
+            let keeps_level = (change + errors[0] + errors[1]).hi <= 0.0;
+            if !keeps_level && after.hi <= ceiling {
+                finding.needs = after.hi;
+            } else if !keeps_level {
+                fail(finding, Flaw::Invariance, &|_| 0.0);
+            }
+            // Where v may be over the level, a sharper v may be all that it takes.
+            if finding.flaw != Some(Flaw::Decrease) || finding.value[1] > ceiling {
+                let total = |of: &dyn Fn(usize) -> f64| (0..axes).map(of).sum::<f64>() + f64::MIN_POSITIVE;
+                let sharpness = |axis: usize| value.blame(lane, axis) + value.rise(lane, axis).abs();
+                let (own, other) = (total(&|axis| finding.blame[axis]), total(&sharpness));
+                finding
+                    .blame
+                    .iter_mut()
+                    .enumerate()
+                    .for_each(|(axis, blame)| *blame = *blame / own + sharpness(axis) / other);
+            }
+        }
+        findings
+    }
+}

@@ -1,0 +1,62 @@
+//! What a spec claims beside its controller.
+
+use std::sync::Arc;
+
+use super::Function;
+use crate::diagnostic::Span;
+use crate::enclose::Exact;
+
+/// A named claim. Its result depends on `problem`, and not on its name or its place.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Named<T> {
+    pub name: String,
+    pub span: Span,
+    /// The field that a failure is most likely about: the equilibrium, or the coverage.
+    pub detail: Span,
+    pub problem: Arc<T>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Label {
+    /// The position of the least of these scores.
+    Least(Function),
+    /// One whole number, from conditions on the states.
+    Cases(Function),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Stability {
+    pub label: Label,
+    /// For each state, the width below which a side is not halved.
+    pub min_widths: Vec<Exact>,
+    pub coverage: Option<Exact>,
+    /// The most boxes that are bounded.
+    pub budget: usize,
+}
+
+/// The control law inside a region of attraction.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Regulator {
+    /// Each input, from the states.
+    Formula(Function),
+    /// Square matrices of constants, row by row.
+    Lqr { state_weights: Function, input_weights: Function },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Candidate {
+    Quadratic,
+    /// The hidden layers are left to the compiler if absent.
+    Learned {
+        hidden: Option<Vec<usize>>,
+        seed: u64,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Attraction {
+    /// A constant for each state. It need only be near the true one.
+    pub equilibrium: Function,
+    pub regulator: Regulator,
+    pub candidate: Candidate,
+}

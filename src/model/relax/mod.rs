@@ -1,0 +1,28 @@
+//! Linear relaxations: bounds on a box that follow a function's slopes, and so are far tighter than intervals.
+//!
+//! [`Relaxation`] takes any graph and works on a batch of boxes. [`Piecewise`] takes what is built from sums
+//! and kinks alone, such as a ReLU network, and gets cheaper as its box shrinks.
+
+mod export;
+mod labels;
+mod lines;
+mod lower;
+mod objective;
+mod piecewise;
+mod quadratic;
+mod smooth;
+
+pub use export::Noise;
+pub use labels::{Labeller, Labelling};
+pub use objective::Objectives;
+pub use piecewise::{Piecewise, Row, Scratch, WIDTH};
+pub use smooth::{Affine, Relaxation, Relaxed};
+
+/// Covers underflow.
+const TINY: f64 = 1e-140;
+
+/// Bounds the relative rounding error of a sum of `terms` products, and of the bound's own few operations.
+#[inline(always)]
+fn rounding(terms: usize) -> f64 {
+    2.0 * (terms + 24) as f64 * f64::EPSILON
+}

@@ -1,0 +1,71 @@
+//! Says why a given controller is refuted, or not proven.
+
+use super::{Counterexample, Obstruction, Verification, Violation};
+use crate::diagnostic::Diagnostic;
+use crate::model::Spec;
+
+const FINER: &str = "no trajectory was found that does so; a `partition state` that suits the regions, or narrower ranges, may prove it";
+
+impl Counterexample {
+    /// What its last step does.
+    pub fn outcome(&self, spec: &Spec) -> String {
+        match self.violation {
+            Violation::Obstacle(obstacle) => format!("is inside obstacle `{}`", spec.obstacles[obstacle].name),
+            Violation::Range(state) => format!("is outside the range of `{}`", spec.plant.states[state].name),
+            Violation::Late => "has not reached the goal".to_owned(),
+        }
+    }
+
+    fn diagnostic(&self, spec: &Spec) -> Option<Diagnostic> {
+        let (first, last) = (self.states.first()?, self.states.last()?);
+        let [from, to] = [first, last].map(|state| spec.plant.describe(state));
+        let message = format!(
+            "the policy is refuted: from {from}, after {} steps it {}, at {to}",
+            self.states.len() - 1,
+            self.outcome(spec)
+        );
+        let hint = "summary.json lists the trajectory; for a proven copy of the policy, write `training { imitate: ... }` in its place";
+        let error = Diagnostic::error(spec.places.policy, message, hint);
+        Some(match self.violation {
+            Violation::Obstacle(obstacle) => error.with(spec.obstacles[obstacle].span, "this obstacle"),
+            Violation::Late => error.with(spec.places.horizon, "the horizon"),
+            Violation::Range(_) => error,
+        })
+    }
+}
+
+impl Verification {
+    pub fn failure(&self, spec: &Spec) -> Option<Diagnostic> {
+        if let Some(counterexample) = &self.counterexample {
+            return counterexample.diagnostic(spec);
+        } else if self.covers_start {
+            return crate::passes::explain::start_beyond_grid(spec);
+        }
+        let Some(start) = spec.starts.first() else {
+            let hint = "give a `start`, so that the proof can follow it and a violation can be shown";
+            return Some(Diagnostic::error(
+                spec.places.policy,
+                "no state outside the goal is certified under this policy",
+                hint,
+            ));
+        };
+        let reason =
+            self.obstruction.as_ref().map_or("following it takes too many pieces".to_owned(), |(cause, place)| {
+                let place = spec.plant.describe(place);
+                match cause {
+                    Obstruction::Obstacle => {
+                        format!("on the finest pieces tried, it may meet an obstacle from {place}")
+                    }
+                    Obstruction::Edge => format!("on the finest pieces tried, it may leave the cells from {place}"),
+                    Obstruction::Undefined => {
+                        format!("it may get to {place}, where the policy or the dynamics may have no value")
+                    }
+                    Obstruction::NoProgress => "it stays safe, but may miss the goal or its horizon".to_owned(),
+                }
+            });
+        Some(
+            Diagnostic::error(start.span, format!("`start` is not certified: {reason}"), FINER)
+                .with(spec.places.policy, "under this policy"),
+        )
+    }
+}
