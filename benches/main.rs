@@ -1,5 +1,6 @@
 //! `cargo bench -- [SECTION...] [--scots DIR]`: times rav, and prints Markdown tables.
 
+mod editor;
 mod edits;
 mod measure;
 mod scaling;
@@ -14,6 +15,7 @@ enum Section {
     Examples,
     Scaling,
     Peers,
+    Editor,
     // A child starts with this process's peak memory, so the sections that raise it come last.
     Edits,
     Library,
@@ -89,6 +91,7 @@ fn main() {
         match (section, &args.scots) {
             (Section::Examples, _) => examples(),
             (Section::Scaling, _) => scaling::sweep(),
+            (Section::Editor, _) => editor::latencies(),
             (Section::Edits, _) => edits::edits(),
             (Section::Library, _) => library(),
             (Section::Peers, Some(scots)) => peers(scots),

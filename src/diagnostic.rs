@@ -19,6 +19,15 @@ impl Span {
     pub fn to(self, other: Self) -> Self {
         Self { end: other.end, ..self }
     }
+
+    pub fn range(self) -> std::ops::Range<usize> {
+        self.start..self.end
+    }
+
+    /// Whether the two share a byte or an end, as a cursor just after a name does.
+    pub fn touches(self, other: Self) -> bool {
+        self.file == other.file && self.start <= other.end && other.start <= self.end
+    }
 }
 
 /// A file that a spec consists of.
@@ -43,11 +52,21 @@ pub struct Diagnostic {
     pub related: Vec<(Span, String)>,
     /// What to do about it.
     pub hint: String,
+    /// Changes that an editor can offer.
+    pub fixes: Vec<Fix>,
+}
+
+/// Each edit replaces a span by a text.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Fix {
+    pub title: String,
+    pub edits: Vec<(Span, String)>,
 }
 
 impl Diagnostic {
     pub fn error(span: Span, message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { severity: Severity::Error, message: message.into(), span, related: Vec::new(), hint: hint.into() }
+        let (message, hint) = (message.into(), hint.into());
+        Self { severity: Severity::Error, message, span, related: Vec::new(), hint, fixes: Vec::new() }
     }
 
     pub fn warning(span: Span, message: impl Into<String>, hint: impl Into<String>) -> Self {
@@ -57,6 +76,22 @@ impl Diagnostic {
     pub fn with(mut self, span: Span, label: impl Into<String>) -> Self {
         self.related.push((span, label.into()));
         self
+    }
+
+    pub fn with_fix(mut self, title: impl Into<String>, span: Span, text: impl Into<String>) -> Self {
+        self.fixes.push(Fix { title: title.into(), edits: vec![(span, text.into())] });
+        self
+    }
+
+    /// Offers to write `text` in place of `span`.
+    pub fn with_replacement(self, span: Span, text: &str) -> Self {
+        self.with_fix(format!("Change to `{text}`"), span, text)
+    }
+
+    /// If a `similar` word is known, it takes the hint's place and is offered for `span`.
+    pub fn suggesting(self, span: Span, similar: Option<&str>) -> Self {
+        let Some(similar) = similar else { return self };
+        Self { hint: format!("did you mean `{similar}`?"), ..self }.with_replacement(span, similar)
     }
 
     pub fn is_error(&self) -> bool {

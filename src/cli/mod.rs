@@ -1,7 +1,11 @@
 //! The command line: arguments in, text and an exit status out.
 
+mod files;
+mod fmt;
+mod new;
 mod progress;
 mod report;
+mod test;
 mod watch;
 
 use std::io::{IsTerminal, Write};
@@ -16,7 +20,7 @@ use rav::{Cache, Compiler, Diagnostics, Error, Options, Pass};
 
 const MAX_THREADS: i64 = 1024;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Exit {
     Proven = 0,
     Unproven = 1,
@@ -41,6 +45,18 @@ enum Command {
     Check { spec: PathBuf },
     /// Prove all that a spec claims, and write its controller
     Build(BuildArgs),
+    /// Compare specs' diagnostics and IR with stored snapshots
+    Test(test::Args),
+    /// Format specs in place
+    Fmt(fmt::Args),
+    /// Write a starter spec
+    New(new::Args),
+    /// Serve an editor, over standard input and output
+    Lsp {
+        /// Some editors pass this
+        #[arg(long, hide = true)]
+        stdio: bool,
+    },
     /// Empty the cache
     Clean(CacheArgs),
 }
@@ -119,6 +135,10 @@ pub fn run() -> ExitCode {
             })
         }
         Command::Build(args) => Builder::new(args).map_or_else(|exit| exit, Builder::run),
+        Command::Test(args) => test::run(&args),
+        Command::Fmt(args) => fmt::run(&args),
+        Command::New(args) => new::run(&args),
+        Command::Lsp { .. } => crate::lsp::serve().map_or_else(refuse, |()| Exit::Proven),
         Command::Clean(args) => args.cache().map_or(Exit::Proven, |cache| match cache.clear() {
             Ok(bytes) => {
                 print(&format!("removed {} from {}\n", indicatif::HumanBytes(bytes), cache.folder().display()));

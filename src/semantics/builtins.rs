@@ -67,6 +67,9 @@ pub(super) fn counterpart(name: &str) -> Option<&'static str> {
         "arctan" => "atan",
         "arctan2" => "atan2",
         "clip" => "clamp",
+        "fabs" => "abs",
+        "maximum" => "max",
+        "minimum" => "min",
         "π" => "pi",
         _ => return None,
     })
@@ -82,6 +85,9 @@ impl Checker<'_> {
             _ => all(arguments.iter().map(|(value, at)| self.number(value, *at)))?,
         };
         self.spend(numbers.len(), span)?;
+        if let (Builtin::Unary(Unary::Sin | Unary::Cos | Unary::Tan, _), &[angle]) = (builtin, &numbers[..]) {
+            self.check_angle(angle, arguments[0].1);
+        }
         let graph = &mut self.graph;
         let result = match (builtin, &numbers[..]) {
             (Builtin::Unary(op, risk), &[x]) => {

@@ -94,7 +94,7 @@ impl<'a> Checker<'a> {
             EntryKind::Broken { .. } => None,
             _ => self.fail(entry.span, "expected a value", USAGE),
         });
-        let mut values = all(values)?;
+        let mut values = all(values).filter(|_| !block.damaged)?;
         values.sort();
         values.dedup();
         if values.is_empty() { self.fail(block.span, "this input has no value", USAGE) } else { Some(values) }

@@ -1,5 +1,6 @@
 //! The `dynamics` block, lowered to each state's next value.
 
+use super::advice::BINDERS;
 use super::evaluate::{MAX_NODES, Reads, Scope};
 use super::{Checker, all};
 use crate::diagnostic::{Diagnostic, Span};
@@ -54,13 +55,19 @@ impl<'a> Checker<'a> {
                 }
                 EntryKind::Binding { binder: written, pattern, value } => {
                     if written.text != binder {
-                        let hint = "`next` gives a map, in `dynamics { ... }`; `der` gives a rate, in `dynamics every 0.1 { ... }`";
-                        self.error(written.span, format!("expected `{binder}`, found `{}`", written.text), hint);
+                        let message = format!("expected `{binder}`, found `{}`", written.text);
+                        self.report_once::<()>(BINDERS, Diagnostic::error(written.span, message, BINDERS));
                     }
                     complete &=
                         self.equate(pattern, value, &scope, Reads::Disturbances, Self::state_index, &mut equations);
                 }
-                EntryKind::Broken { words } => scope.extend(words.iter().skip(1).map(|word| (word.as_str(), None))),
+                EntryKind::Assignment { pattern, value } => {
+                    complete &= !self.report_missing_binder(pattern, binder);
+                    self.bind(pattern, value, &mut scope, Reads::Disturbances);
+                }
+                EntryKind::Broken { words } => scope.extend(words.iter().map(|word| (word.as_str(), None))),
+                // This may be the rest of an equation that did not parse.
+                EntryKind::Expr(_) if block.damaged => {}
                 _ => {
                     complete = false;
                     self.error(
@@ -71,25 +78,17 @@ impl<'a> Checker<'a> {
                 }
             }
         }
-        let sides = equations.into_iter().enumerate().map(|(state, equation)| match equation {
-            Some((_, side)) => side,
-            None if !complete => None,
-            None => {
-                let Name { text, span } = self.states[state].name;
-                let unchanged = if binder == "der" { "0" } else { text };
-                let hint = format!("add one; a state that does not change has `{binder} {text} = {unchanged}`");
-                self.report(
-                    Diagnostic::error(keyword, format!("`{text}` has no equation"), hint).with(*span, "declared here"),
-                )
-            }
-        });
-        all(sides)
+        let unequated = self.states.iter().zip(&equations).filter(|(_, equation)| complete && equation.is_none());
+        let unequated: Vec<_> = unequated.map(|(declared, _)| declared.name).collect();
+        self.report_missing_equations(&unequated, keyword, block, binder);
+        equations.into_iter().map(|equation| equation?.1).collect()
     }
 
     /// Adds the names of a `let` to `scope`.
     pub(super) fn bind(&mut self, pattern: &'a Pattern, expr: &'a Expr, scope: &mut Scope<'a>, reads: Reads) {
         self.check_distinct(&pattern.names);
         let values = self.evaluate(expr, scope, reads).and_then(|value| self.destructure(pattern, value, expr.span));
+        self.local_values.extend(pattern.names.iter().map(|name| name.span).zip(values.iter().flatten().cloned()));
         let value = |index: usize| values.as_ref().map(|values| values[index].clone());
         scope.extend(pattern.names.iter().enumerate().map(|(index, name)| (name.text.as_str(), value(index))));
     }

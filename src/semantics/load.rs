@@ -3,21 +3,16 @@
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
+use super::memo::Memo;
 use crate::diagnostic::{Diagnostic, Source, Span};
-use crate::syntax::{self, ast::Item, ast::Name};
+use crate::syntax::ast::{Item, Name};
+use crate::syntax::library;
 
 /// The largest data file.
 pub const MAX_FILE_BYTES: u64 = 256 << 20;
 const MAX_SPEC_BYTES: usize = 2 << 20;
 const MAX_FILES: usize = 256;
 const MAX_DIAGNOSTICS: usize = 500;
-
-/// The standard library. Its functions use only their parameters and the built-in names.
-const LIBRARY: [(&str, &str); 3] = [
-    ("mechanics", include_str!("../../stdlib/mechanics.rav")),
-    ("shapes", include_str!("../../stdlib/shapes.rav")),
-    ("vehicles", include_str!("../../stdlib/vehicles.rav")),
-];
 
 /// The only way in which checking reaches the outside.
 pub trait Files {
@@ -33,6 +28,7 @@ pub(super) struct Loader<'f> {
     pub diagnostics: Vec<Diagnostic>,
     /// A file is missing, so names and items that seem to be missing may be in it.
     pub incomplete: bool,
+    pub memo: Memo,
 }
 
 /// Drops `.` and resolves `..`, so that one file has one name.
@@ -57,6 +53,7 @@ impl<'f> Loader<'f> {
             sources: Vec::new(),
             diagnostics: Vec::new(),
             incomplete: false,
+            memo: Memo::recall(),
         }
     }
 
@@ -102,10 +99,10 @@ impl<'f> Loader<'f> {
 
     /// Adds the one function that `std::module::name` means.
     fn import(&mut self, path: &[Name], items: &mut Vec<Item>) -> Option<()> {
-        let modules = LIBRARY.map(|(module, _)| format!("`std::{module}`")).join(", ");
+        let modules = library::MODULES.map(|(module, _)| format!("`std::{module}`")).join(", ");
         let found = match path {
             [root, module, name] if root.text == "std" => {
-                LIBRARY.iter().find(|known| known.0 == module.text).zip(Some(name))
+                library::MODULES.iter().find(|known| known.0 == module.text).zip(Some(name))
             }
             _ => None,
         };
@@ -122,7 +119,7 @@ impl<'f> Loader<'f> {
                 self.paths.len() - 1
             });
         let name_of = |item: &Item| if let Item::Fn { name, .. } = item { name.text.clone() } else { String::new() };
-        let functions = syntax::parse(text, file).0;
+        let functions: Vec<_> = self.memo.tree(&name, text, file).items().cloned().collect();
         let Some(function) = functions.iter().find(|item| name_of(item) == wanted.text) else {
             let hint = format!("it has `{}`", functions.iter().map(name_of).collect::<Vec<_>>().join("`, `"));
             return self.report(Diagnostic::error(wanted.span, format!("`{name}` has no `{}`", wanted.text), hint));
@@ -149,9 +146,9 @@ impl<'f> Loader<'f> {
             let span = Span { file, start, end: start + '\u{fffd}'.len_utf8() };
             return self.report(Diagnostic::error(span, "this file is not valid UTF-8", "save it as UTF-8"));
         }
-        let (parsed, errors) = syntax::parse(&text, file);
-        self.diagnostics.extend(errors);
-        for item in parsed {
+        let tree = self.memo.tree(&self.sources[file].name, &text, file);
+        self.diagnostics.extend(tree.errors().cloned());
+        for item in tree.items().cloned().collect::<Vec<_>>() {
             match item {
                 Item::UseFile { path } => {
                     self.incomplete |= self.load(&self.resolve(&path.text, path.span), path.span, items).is_none();

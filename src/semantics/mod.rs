@@ -1,11 +1,15 @@
 //! Names, types and constants: from the files of a spec to a checked [`Spec`].
 
+mod advice;
 mod builtins;
 mod claims;
 mod declarations;
+mod degrees;
 mod dynamics;
 mod evaluate;
+mod facts;
 mod load;
+mod memo;
 mod names;
 mod networks;
 mod operators;
@@ -21,6 +25,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+pub use facts::Fact;
 pub use load::{Files, MAX_FILE_BYTES};
 
 use crate::diagnostic::{Diagnostic, Source, Span};
@@ -28,7 +33,7 @@ use crate::enclose::Binary;
 use crate::model::{Control, Disturbance, Graph, Id, Input, Open, Places, Plant, Spec, State};
 use crate::syntax::ast::{Block, Item};
 use declarations::DeclaredState;
-use evaluate::{Budget, Reads};
+use evaluate::{Budget, Reads, Value};
 use load::Loader;
 use names::Definition;
 
@@ -38,6 +43,8 @@ pub struct Checked {
     pub sources: Vec<Source>,
     pub diagnostics: Vec<Diagnostic>,
     pub spec: Option<Spec>,
+    /// The value or the range of each name that has one, by the place of its definition.
+    pub facts: Vec<(Span, Fact)>,
 }
 
 /// Reads the spec at `path`, with the files that it names, and checks it.
@@ -46,11 +53,16 @@ pub fn check(path: &Path, files: &dyn Files) -> Checked {
     let items = loader.load_spec(path);
     let mut checker = Checker::new(loader, &items);
     let spec = checker.spec();
-    let Loader { sources, mut diagnostics, .. } = checker.loader;
+    let facts = checker.facts();
+    let Loader { sources, mut diagnostics, memo, .. } = checker.loader;
+    memo.keep();
+    if !diagnostics.iter().any(Diagnostic::is_error) {
+        diagnostics.extend(checker.missing);
+    }
     diagnostics.sort_by_key(|diagnostic| diagnostic.span);
     diagnostics.dedup_by(|a, b| a.span == b.span && a.message == b.message);
     let spec = spec.filter(|_| !diagnostics.iter().any(Diagnostic::is_error));
-    Checked { sources, diagnostics, spec }
+    Checked { sources, diagnostics, spec, facts }
 }
 
 /// A step that fails has reported why and returns `None`. Later steps go on with what they have.
@@ -71,6 +83,14 @@ struct Checker<'a> {
     positions: FxHashMap<Id, (Binary, Vec<Id>)>,
     /// Whether the expression at hand may name a region of attraction.
     sees_regions: bool,
+    /// The values of the names that `let` and `for` have given.
+    local_values: Vec<(Span, Value)>,
+    /// For each mistake that may show in several places, the position of its error.
+    causes: FxHashMap<String, usize>,
+    /// For each unknown name, the global one that is closest to it.
+    similar_names: FxHashMap<String, Option<String>>,
+    /// The first item that the spec lacks.
+    missing: Option<Diagnostic>,
     places: Places,
     open: Open,
 }
@@ -90,6 +110,10 @@ impl<'a> Checker<'a> {
             partial_operations: Vec::new(),
             positions: FxHashMap::default(),
             sees_regions: false,
+            local_values: Vec::new(),
+            causes: FxHashMap::default(),
+            similar_names: FxHashMap::default(),
+            missing: None,
             places: Places::default(),
             open: Open::default(),
         }
@@ -107,10 +131,10 @@ impl<'a> Checker<'a> {
         self.fail::<()>(span, message, hint);
     }
 
-    /// Reports that the spec lacks an item, unless text that did not parse may be that item.
+    /// Notes that the spec lacks an item. That is reported only if nothing else is wrong, which may be its cause.
     fn missing<T>(&mut self, message: &str, hint: &str) -> Option<T> {
-        let unread = self.loader.incomplete || self.items.iter().any(|item| matches!(item, Item::Broken { .. }));
-        if unread { None } else { self.fail(Span::default(), message, hint) }
+        self.missing.get_or_insert_with(|| Diagnostic::error(Span::default(), message, hint));
+        None
     }
 
     /// The one item that `select` accepts. A second one is an error.
@@ -163,6 +187,8 @@ impl<'a> Checker<'a> {
         let (fallback, policy, training) = (self.fallback(), self.policy(), self.training());
         let architecture = self.architecture(grid.as_ref(), laws.as_ref());
         let seed = training.as_ref().map_or(0, |training| training.seed);
+        // These count the variables.
+        (!self.may_lack_variables()).then_some(())?;
         let (attractions, stabilities) =
             (self.attractions(policy.as_ref().map(Option::as_ref), seed), self.stabilities());
         let disturbances = self.disturbances.iter().cloned().collect::<Option<_>>()?;

@@ -11,7 +11,7 @@ use super::{Checker, builtins};
 use crate::diagnostic::{Diagnostic, Span, closest};
 use crate::import::Network;
 use crate::model::Var;
-use crate::syntax::ast::{Expr, ExprKind, Item, Name};
+use crate::syntax::ast::{Expr, Item, Name};
 
 #[derive(Clone)]
 pub(super) enum Definition<'a> {
@@ -26,25 +26,6 @@ pub(super) enum Definition<'a> {
     Region(usize),
     /// Its error is reported, so its uses report nothing.
     Failed,
-}
-
-/// Calls `visit` for each name that `expr` reads or calls.
-pub(super) fn for_each_name<'e>(expr: &'e Expr, visit: &mut impl FnMut(&'e str, Span)) {
-    match &expr.kind {
-        ExprKind::Number(_) | ExprKind::Text(_) | ExprKind::Broken => {}
-        ExprKind::Name(name) => visit(name, expr.span),
-        ExprKind::Call(name, arguments) => {
-            visit(&name.text, name.span);
-            arguments.iter().for_each(|argument| for_each_name(argument, visit));
-        }
-        ExprKind::Tuple(parts) => parts.iter().for_each(|part| for_each_name(part, visit)),
-        ExprKind::If(parts) => parts.iter().for_each(|part| for_each_name(part, visit)),
-        ExprKind::Index(inner, _) | ExprKind::Negate(inner) | ExprKind::Not(inner) => for_each_name(inner, visit),
-        ExprKind::Chain(first, rest) => {
-            for_each_name(first, visit);
-            rest.iter().for_each(|(_, operand)| for_each_name(operand, visit));
-        }
-    }
 }
 
 impl<'a> Checker<'a> {
@@ -122,7 +103,7 @@ impl<'a> Checker<'a> {
             formulas.iter().map(|(name, ..)| (name.text.as_str(), uses.add_node(()))).collect();
         for (user, (_, parameters, body)) in formulas.iter().enumerate() {
             let local = || parameters.iter().flat_map(|names| names.iter()).map(|name| name.text.as_str());
-            for_each_name(body, &mut |name, span| match nodes.get(name) {
+            body.for_each_name(&mut |name, span| match nodes.get(name) {
                 _ if local().any(|parameter| parameter == name) || self.loader.is_library(span) => {}
                 Some(&used) => drop(uses.update_edge(NodeIndex::new(user), used, ())),
                 None if self.names.contains_key(name) || builtins::exists(name) => {}
@@ -150,26 +131,8 @@ impl<'a> Checker<'a> {
 
     /// Whether `name` may be defined in text that could not be read.
     pub(super) fn may_be_unread(&self, name: &str) -> bool {
-        let defines_it = |item: &Item| matches!(item, Item::Broken { words } if words.is_empty() || words.iter().take(3).any(|word| word == name));
+        let defines_it = |item: &Item| matches!(item, Item::Broken { words } if words.is_empty() || words.iter().any(|word| word == name));
         self.loader.incomplete || self.items.iter().any(defines_it)
-    }
-
-    pub(super) fn unknown<'l, T>(
-        &mut self,
-        name: &str,
-        span: Span,
-        locals: impl Iterator<Item = &'l str>,
-    ) -> Option<T> {
-        if self.may_be_unread(name) || self.loader.diagnostics.iter().any(|earlier| earlier.span == span) {
-            return None;
-        }
-        let locals: Vec<&str> = locals.collect();
-        let known = self.names.keys().copied().chain(locals).chain(builtins::names().map(|name| -> &str { name }));
-        let hint = match builtins::counterpart(name).or_else(|| closest(name, known)) {
-            Some(similar) => format!("did you mean `{similar}`?"),
-            None => format!("define it, for example with `const {name} = 1`"),
-        };
-        self.fail(span, format!("unknown name `{name}`"), hint)
     }
 
     /// The index of the state that `name` means.
@@ -188,11 +151,12 @@ impl<'a> Checker<'a> {
         if found.is_some() || self.may_be_unread(&name.text) {
             return found;
         }
-        let hint = match closest(&name.text, names.iter().copied()) {
-            Some(similar) => format!("did you mean `{similar}`?"),
-            None if names.is_empty() => format!("declare {kind} first"),
-            None => format!("choose one of `{}`", names.join("`, `")),
+        let hint = if names.is_empty() {
+            format!("declare {kind} first")
+        } else {
+            format!("choose one of `{}`", names.join("`, `"))
         };
-        self.fail(name.span, format!("`{}` is not {kind}", name.text), hint)
+        let error = Diagnostic::error(name.span, format!("`{}` is not {kind}", name.text), hint);
+        self.report_once(&name.text, error.suggesting(name.span, closest(&name.text, names)))
     }
 }

@@ -2,7 +2,7 @@
 
 use super::evaluate::{Scope, Value};
 use super::{Checker, all};
-use crate::diagnostic::Span;
+use crate::diagnostic::{Diagnostic, Span};
 use crate::enclose::{Binary, Exact, Truth, Unary};
 use crate::model::{Id, Node, Tape, Var};
 use crate::syntax::ast::{Expr, Operator};
@@ -172,7 +172,9 @@ impl<'a> Checker<'a> {
         let reversed = self.graph.below(hi, lo);
         if self.graph.constant(reversed).is_some_and(|reversed| reversed.truth() == Truth::Always) {
             let hint = "put the lower end first; an arc through the end of a period is written like `[-0.1, 0.1]`";
-            return self.fail(span, "this range is empty: its ends are reversed", hint);
+            let error = Diagnostic::error(span, "this range is empty: its ends are reversed", hint);
+            let swapped = self.written_ends(span).map(|[lo, hi]| format!("[{hi}, {lo}]"));
+            return self.report(swapped.iter().fold(error, |error, text| error.with_replacement(span, text)));
         }
         Some([lo, hi])
     }
@@ -194,12 +196,10 @@ impl<'a> Checker<'a> {
         let (first, last) = (turns(ends[0].lo), turns(ends[1].hi));
         if !(first.abs() <= MAX_ARC_TURNS && last.abs() <= MAX_ARC_TURNS) {
             let hint = "angles are in the state's own unit; write degrees as `30 * deg`";
-            return self.fail(
-                span,
-                format!("this arc lies many periods away from the range of `{}`", state.name),
-                hint,
-            );
+            let message = format!("this arc lies many periods away from the range of `{}`", state.name);
+            return self.report(self.offering_degrees(Diagnostic::error(span, message, hint)));
         }
+        self.check_arc(&state, [lo, hi], span);
         let mut arc = self.graph.number(0);
         for turn in (first - 1e-6).floor() as i64..=(last + 1e-6).floor() as i64 {
             let shifted = self.graph.sum(period.scaled(turn, 1), [(value, Exact::ONE)]);
@@ -235,7 +235,7 @@ impl<'a> Checker<'a> {
 
     fn check_names(&mut self, expr: &'a Expr, scope: &Scope<'a>) {
         let locals = || scope.iter().map(|local| local.0);
-        super::names::for_each_name(expr, &mut |name, span| {
+        expr.for_each_name(&mut |name, span| {
             if !(locals().any(|local| local == name) || self.names.contains_key(name) || super::builtins::exists(name))
             {
                 self.unknown::<()>(name, span, locals());

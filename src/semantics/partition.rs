@@ -55,6 +55,8 @@ impl<'a> Checker<'a> {
                     }
                 }
                 EntryKind::Broken { .. } => {}
+                // This may be a part of an entry that did not parse.
+                EntryKind::Expr(_) if block.damaged => {}
                 _ => self.error(*span, "expected a name, a colon and a value", usage),
             }
         }

@@ -72,6 +72,7 @@ impl<'a> Checker<'a> {
             };
             self.check_distinct(&pattern.names);
             for (label, values) in self.rows(pattern, source).unwrap_or_default() {
+                self.local_values.extend(pattern.names.iter().map(|name| name.span).zip(values.iter().cloned()));
                 let scope =
                     pattern.names.iter().map(|name| name.text.as_str()).zip(values.into_iter().map(Some)).collect();
                 let known = self.loader.diagnostics.len();
@@ -89,12 +90,12 @@ impl<'a> Checker<'a> {
 
     fn obstacle(&mut self, name: String, span: Span, block: &'a Block, scope: Scope<'a>) -> Option<Region> {
         let (region, ranges) = (self.region(name, span, block, scope)?, self.ranges()?);
-        if let Interior::Found(_) = find_interior(&region.condition, &ranges) {
+        if self.loader.memo.has_interior(&region.condition, &ranges) {
             return Some(region);
         }
         let around: Vec<_> =
             ranges.iter().map(|range| *range + Interval::symmetric(SURROUNDINGS * range.width())).collect();
-        if !matches!(find_interior(&region.condition, &around), Interior::Found(_)) {
+        if !self.loader.memo.has_interior(&region.condition, &around) {
             let hint = "only the inside of an obstacle is forbidden; give a wall some thickness, and check that the conditions can all hold";
             return self.fail(span, format!("obstacle `{}` has no interior", region.name), hint);
         }

@@ -99,6 +99,7 @@ impl<'a> Checker<'a> {
                 "cost" => {
                     guide.cost = self.evaluate_number(expr, Reads::Inputs).map(|cost| self.graph.extract(&[cost]))
                 }
+                "imitate" if self.may_lack_variables() => return None,
                 "data" => guide.data = self.demonstrations(expr)?,
                 _ => guide.imitate = Some(self.all_inputs(expr)?),
             }

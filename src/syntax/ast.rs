@@ -149,6 +149,27 @@ pub struct Expr {
     pub span: Span,
 }
 
+impl Expr {
+    /// Calls `visit` for each name that it reads or calls.
+    pub fn for_each_name<'e>(&'e self, visit: &mut impl FnMut(&'e str, Span)) {
+        match &self.kind {
+            ExprKind::Number(_) | ExprKind::Text(_) | ExprKind::Broken => {}
+            ExprKind::Name(name) => visit(name, self.span),
+            ExprKind::Call(name, arguments) => {
+                visit(&name.text, name.span);
+                arguments.iter().for_each(|argument| argument.for_each_name(visit));
+            }
+            ExprKind::Tuple(parts) => parts.iter().for_each(|part| part.for_each_name(visit)),
+            ExprKind::If(parts) => parts.iter().for_each(|part| part.for_each_name(visit)),
+            ExprKind::Index(inner, _) | ExprKind::Negate(inner) | ExprKind::Not(inner) => inner.for_each_name(visit),
+            ExprKind::Chain(first, rest) => {
+                first.for_each_name(visit);
+                rest.iter().for_each(|(_, operand)| operand.for_each_name(visit));
+            }
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum ExprKind {
     Number(String),

@@ -3,32 +3,14 @@
 use pest::Parser;
 use pest::error::{ErrorVariant, InputLocation};
 
+use super::habits::Broken;
 use super::{Builder, Grammar, MAX_NESTING, Rule};
-use crate::diagnostic::{Diagnostic, Span};
+use crate::diagnostic::{Diagnostic, Span, closest};
 
 /// More errors than this in one file help nobody.
-const MAX_ERRORS: usize = 100;
+pub(super) const MAX_ERRORS: usize = 100;
 /// How far past a broken piece the cause is looked for.
 const LOOK_AHEAD: usize = 200;
-
-/// Habits from other languages, by the text at or just before the error.
-const HABITS: &[(&str, &str)] = &[
-    ("**", "write a power as `x^2`"),
-    ("#", "comments start with `//`"),
-    ("%", "comments start with `//`; for an angle that wraps, declare the state `periodic`"),
-    ("/*", "comments start with `//` and end with the line"),
-    ("'", "write `next x = ...` for a map, or `der x = ...` for a rate; text goes in double quotes"),
-    ("&", "join conditions with `and`"),
-    ("|", "join conditions with `or`; write an absolute value as `abs(x)`"),
-    ("!=", "write `not a == b`"),
-    ("~=", "write `not a == b`"),
-    ("!", "negate a condition with `not`"),
-    (";", "separate entries with a comma or a line break"),
-    (".*", "`*` multiplies numbers, scales tuples and applies matrices"),
-    (".^", "write a power as `x^2`"),
-    ("°", "write degrees as `30 * deg`"),
-    ("−", "write a minus sign as `-`"),
-];
 
 /// What the parser wanted, most telling first, and an example.
 const EXPECTED: &[(Rule, &str, &str)] = &[
@@ -50,26 +32,8 @@ const EXPECTED: &[(Rule, &str, &str)] = &[
     (Rule::name, "a name", "a name starts with a letter, as in `obstacle wall { x <= 1 }`"),
 ];
 
-const ITEMS: [&str; 18] = [
-    "const",
-    "fn",
-    "use",
-    "state",
-    "sensor",
-    "input",
-    "disturbance",
-    "dynamics",
-    "partition",
-    "obstacle",
-    "goal",
-    "start",
-    "fallback",
-    "architecture",
-    "training",
-    "network",
-    "policy",
-    "lyapunov",
-];
+const ITEMS: &str = "const fn use state sensor input disturbance dynamics partition obstacle goal start fallback \
+                     architecture training network policy lyapunov stability";
 
 pub(super) fn nesting(span: Span) -> Diagnostic {
     let message = format!("this nests more than {MAX_NESTING} levels deep");
@@ -130,6 +94,11 @@ impl Builder<'_> {
             _ => (0, Vec::new()),
         };
         let own = text[..piece.end - piece.start].trim_end();
+        let (is_item, binder) = (rule == Rule::whole_item, self.binder);
+        let line = &own[..own.floor_char_boundary(stop + LOOK_AHEAD)];
+        if let Some(error) = (Broken { text: line, span: piece, stop: stop.min(line.len()), is_item, binder }).habit() {
+            return self.diagnostics.push(error);
+        }
         // What follows on a later line is usually fine: something is missing where the piece ends.
         let (stop, token) = if stop >= own.len() { (own.len(), "") } else { (stop, first_token(&own[stop..])) };
         let span = Span { start: piece.start + stop, end: piece.start + stop + token.len(), ..piece };
@@ -140,7 +109,9 @@ impl Builder<'_> {
         };
 
         let (what, mut hint) = match EXPECTED.iter().find(|(rule, ..)| wanted.contains(rule)) {
-            _ if stop == 0 && rule == Rule::whole_item => ("an item", item_hint(token)),
+            _ if stop == 0 && rule == Rule::whole_item => {
+                return self.diagnostics.push(unknown_item(span, token, format!("expected an item, found {found}")));
+            }
             // The next item's keyword was taken for the missing operand.
             _ if token.is_empty() && own.ends_with(['=', '+', '-', '*', '/', '^', '<', '>']) => {
                 ("an expression", "finish the formula".to_owned())
@@ -148,10 +119,7 @@ impl Builder<'_> {
             Some((_, what, hint)) if stop > 0 => (*what, (*hint).to_owned()),
             _ => ("an entry", "a block holds conditions, equations or `name: value` fields".to_owned()),
         };
-        let near = [stop, own.floor_char_boundary(stop.saturating_sub(1))].map(|at| &own[at..]);
-        if let Some((_, advice)) = HABITS.iter().find(|(habit, _)| near.iter().any(|text| text.starts_with(habit))) {
-            hint = (*advice).to_owned();
-        } else if token == "." {
+        if token == "." {
             hint = "functions have no prefix: write `sin(x)`; the parts of a tuple are `t.0` and `t.1`".to_owned();
         } else if token == "=" && !wanted.contains(&Rule::kw_in) {
             hint = "compare with `==`; `=` only defines".to_owned();
@@ -160,9 +128,7 @@ impl Builder<'_> {
     }
 }
 
-fn item_hint(word: &str) -> String {
-    match crate::diagnostic::closest(word, ITEMS) {
-        Some(keyword) => format!("did you mean `{keyword}`?"),
-        None => "an item starts with a keyword such as `const`, `state`, `input`, `dynamics` or `obstacle`".to_owned(),
-    }
+fn unknown_item(span: Span, word: &str, message: String) -> Diagnostic {
+    let hint = "an item starts with a keyword such as `const`, `state`, `input`, `dynamics` or `obstacle`";
+    Diagnostic::error(span, message, hint).suggesting(span, closest(word, ITEMS.split(' ')).filter(|own| *own != word))
 }

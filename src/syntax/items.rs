@@ -1,7 +1,9 @@
 //! Builds items and their blocks from the parser's pairs.
 
+use pest::Parser;
+
 use super::ast::{Block, Domain, Entry, EntryKind, Expr, FieldValue, Item, Name, Pattern};
-use super::{Builder, Pair, Rule};
+use super::{Builder, Grammar, Pair, Rule};
 use crate::diagnostic::{Diagnostic, Span};
 
 /// The children of a pair, taken by rule.
@@ -55,9 +57,14 @@ impl Builder<'_> {
         let (rule, span) = (pair.as_rule(), self.span(&pair));
         if rule == Rule::broken_item {
             self.report_broken(span, Rule::whole_item);
-            return Some(Item::Broken { words: words(pair.as_str()) });
+            // A formula on its own has lost its head, which may have defined any name.
+            let entry = Grammar::parse(Rule::whole_entry, pair.as_str()).ok().and_then(|tree| tree.flatten().nth(1));
+            let is_formula = entry.is_some_and(|entry| entry.as_rule() == Rule::expr && entry.into_inner().len() > 1);
+            return Some(Item::Broken { words: if is_formula { Vec::new() } else { words(pair.as_str()) } });
         }
         let parts = &mut Parts::of(pair);
+        let has_period = parts.0.iter().any(|part| part.as_rule() == Rule::every);
+        self.binder = (rule == Rule::dynamics_item).then_some(if has_period { "der" } else { "next" });
         let name = self.take_name(parts, Rule::name);
         let block = parts.take(Rule::block).map(|pair| self.block(pair));
         let (range, value) = (self.take_expr(parts, Rule::range), self.take_expr(parts, Rule::expr));
@@ -106,15 +113,23 @@ impl Builder<'_> {
     fn block(&mut self, pair: Pair<'_>) -> Block {
         let span = self.span(&pair);
         let unclosed = pair.clone().into_inner().any(|pair| pair.as_rule() == Rule::unclosed);
-        if unclosed {
+        let known = self.diagnostics.len();
+        let mut entries: Vec<_> = pair.into_inner().filter_map(|pair| self.entry(pair)).collect();
+        // A broken entry may have swallowed the brace, or be all that is typed so far.
+        if unclosed && self.diagnostics.len() == known {
             let opening = Span { end: span.start + 1, ..span };
             self.diagnostics.push(Diagnostic::error(
                 opening,
                 "this block is never closed",
                 "add `}` after its last entry",
             ));
+            // An entry that the text stops in is only half there.
+            if let Some(last) =
+                entries.last_mut().filter(|last| self.text[last.span.end..].trim_matches(' ').is_empty())
+            {
+                last.kind = EntryKind::Broken { words: Vec::new() };
+            }
         }
-        let entries: Vec<_> = pair.into_inner().filter_map(|pair| self.entry(pair)).collect();
         let damaged = unclosed || entries.iter().any(|entry| matches!(entry.kind, EntryKind::Broken { .. }));
         Block { entries, damaged, span }
     }

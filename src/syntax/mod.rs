@@ -3,9 +3,16 @@
 pub mod ast;
 mod errors;
 mod expression;
+mod format;
+mod habits;
 mod items;
+pub mod library;
+mod shift;
+pub mod tokens;
+mod tree;
 
-use pest::Parser;
+pub use format::format;
+pub use tree::{Piece, Tree};
 
 use crate::diagnostic::{Diagnostic, Span};
 
@@ -18,16 +25,20 @@ struct Grammar;
 
 type Pair<'t> = pest::iterators::Pair<'t, Rule>;
 
-/// Builds the tree of one file.
+/// Builds one item.
 struct Builder<'t> {
     text: &'t str,
     file: usize,
+    /// Where in the text the parser started.
+    offset: usize,
     diagnostics: Vec<Diagnostic>,
+    /// What starts an equation in the item at hand, if that is `dynamics`.
+    binder: Option<&'static str>,
 }
 
 impl Builder<'_> {
     fn span(&self, pair: &Pair<'_>) -> Span {
-        Span { file: self.file, start: pair.as_span().start(), end: pair.as_span().end() }
+        Span { file: self.file, start: self.offset + pair.as_span().start(), end: self.offset + pair.as_span().end() }
     }
 
     fn name(&self, pair: &Pair<'_>) -> ast::Name {
@@ -37,17 +48,7 @@ impl Builder<'_> {
 
 /// The items of `text`, which is file number `file` of a spec, and its syntax errors.
 pub fn parse(text: &str, file: usize) -> (Vec<ast::Item>, Vec<Diagnostic>) {
-    let mut builder = Builder { text, file, diagnostics: Vec::new() };
-    let tree = match errors::too_deep(text) {
-        Some(start) => Err(errors::nesting(Span { file, start, end: start + 1 })),
-        None => Grammar::parse(Rule::file, text).map_err(|_| errors::nesting(Span { file, start: 0, end: 0 })),
-    };
-    let items = match tree {
-        Ok(tree) => tree.flat_map(Pair::into_inner).filter_map(|pair| builder.item(pair)).collect(),
-        Err(error) => {
-            builder.diagnostics.push(error);
-            vec![ast::Item::Broken { words: Vec::new() }]
-        }
-    };
-    (items, builder.diagnostics)
+    let tree = Tree::new(text, file);
+    let errors = tree.errors().cloned().collect();
+    (tree.pieces.into_iter().map(|piece| piece.item).collect(), errors)
 }

@@ -1,0 +1,1 @@
+[(block) (fn_item) (list)] @fold

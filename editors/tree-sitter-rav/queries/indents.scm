@@ -1,0 +1,2 @@
+[(block) (list) (tuple) (call) (names)] @indent
+["}" "]" ")"] @outdent

@@ -1,0 +1,207 @@
+//! `rav lsp`: the Language Server Protocol, over standard input and output. The answers come from [`rav::ide`].
+
+mod documents;
+mod lines;
+mod publish;
+mod requests;
+
+use std::collections::HashMap;
+use std::error::Error;
+use std::path::PathBuf;
+
+use documents::Documents;
+use gen_lsp_types as lsp;
+use lsp_server::{Connection, ErrorCode, Message, Notification, Request, RequestId, Response};
+use publish::Published;
+use rav::ide::{Background, Report, Workspace};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+type Fallible<T> = Result<T, Box<dyn Error>>;
+
+/// What the client can do and wants.
+struct Client {
+    /// If it cannot be told to ask for hints again, results go out as diagnostics.
+    refreshes_hints: bool,
+    watches_files: bool,
+    wants_builds: bool,
+    wants_results: bool,
+}
+
+impl Client {
+    fn new(parameters: &Value) -> Self {
+        let (workspace, options) = (&parameters["capabilities"]["workspace"], &parameters["initializationOptions"]);
+        Self {
+            refreshes_hints: workspace["inlayHint"]["refreshSupport"] == true,
+            watches_files: workspace["didChangeWatchedFiles"]["dynamicRegistration"] == true,
+            wants_builds: options["build"] != false,
+            wants_results: options["results"] == true,
+        }
+    }
+}
+
+/// The parameters of `rav/selectAxes`.
+#[derive(Deserialize)]
+struct AxesChoice {
+    uri: lsp::Uri,
+    axes: [usize; 2],
+}
+
+struct Server {
+    connection: Connection,
+    client: Client,
+    documents: Documents,
+    workspace: Workspace,
+    background: Background,
+    /// The revision that the background works on.
+    building: Option<u64>,
+    /// The states of each spec's picture.
+    axes: HashMap<PathBuf, [usize; 2]>,
+    published: Published,
+    /// Some text has changed since the last check.
+    is_outdated: bool,
+    requests_sent: i32,
+}
+
+pub fn serve() -> Fallible<()> {
+    let (connection, threads) = Connection::stdio();
+    let (id, parameters) = connection.initialize_start()?;
+    let information = json!({ "name": "rav", "version": env!("CARGO_PKG_VERSION") });
+    connection.initialize_finish(id, json!({ "capabilities": requests::capabilities(), "serverInfo": information }))?;
+    let server = Server {
+        connection,
+        client: Client::new(&parameters),
+        documents: Documents::default(),
+        workspace: Workspace::new()?,
+        background: Background::start()?,
+        building: None,
+        axes: HashMap::new(),
+        published: Published::default(),
+        is_outdated: false,
+        requests_sent: 0,
+    };
+    server.run()?;
+    Ok(threads.join()?)
+}
+
+impl Server {
+    fn run(mut self) -> Fallible<()> {
+        if self.client.watches_files {
+            let options = json!({ "watchers": [{ "globPattern": "**/*.{rav,csv,onnx}" }] });
+            let watch =
+                json!({ "id": "files", "method": "workspace/didChangeWatchedFiles", "registerOptions": options });
+            self.ask("client/registerCapability", json!({ "registrations": [watch] }));
+        }
+        loop {
+            // Keystrokes that have piled up are checked as one.
+            let message = match self.connection.receiver.try_recv() {
+                Ok(message) => message,
+                Err(_) => {
+                    self.catch_up();
+                    crossbeam_channel::select_biased! {
+                        recv(self.connection.receiver) -> message => message.map_err(|_| "the editor left without `shutdown`")?,
+                        recv(self.background.reports) -> report => {
+                            self.take_report(report?);
+                            continue;
+                        }
+                    }
+                }
+            };
+            match message {
+                Message::Request(request) if request.method == "shutdown" => return self.shut_down(request.id),
+                Message::Request(request) => {
+                    self.catch_up();
+                    self.send(self.answer(request));
+                }
+                Message::Notification(Notification { method, params }) => {
+                    if let Err(error) = self.take_notification(&method, params) {
+                        self.notify("window/logMessage", json!({ "type": 1, "message": format!("{method}: {error}") }));
+                    }
+                }
+                Message::Response(_) => {}
+            }
+        }
+    }
+
+    /// Answers to the server's own requests may still arrive. The input ends with `exit`.
+    fn shut_down(self, id: RequestId) -> Fallible<()> {
+        self.background.replace(None);
+        self.send(Response::new_ok(id, ()));
+        for message in &self.connection.receiver {
+            if let Message::Request(late) = message {
+                self.send(Response::new_err(
+                    late.id,
+                    ErrorCode::InvalidRequest as i32,
+                    "the server is shut down".into(),
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// A client that has gone is noticed when its input ends.
+    fn send(&self, message: impl Into<Message>) {
+        self.connection.sender.send(message.into()).ok();
+    }
+
+    fn notify(&self, method: &str, parameters: impl Serialize) {
+        self.send(Notification::new(method.to_owned(), parameters));
+    }
+
+    fn ask(&mut self, method: &str, parameters: Value) {
+        self.requests_sent += 1;
+        self.send(Request::new(self.requests_sent.into(), method.to_owned(), parameters));
+    }
+
+    fn take_notification(&mut self, method: &str, parameters: Value) -> Fallible<()> {
+        match method {
+            "textDocument/didOpen" => {
+                let (path, text) = self.documents.open(serde_json::from_value(parameters)?);
+                self.workspace.set_text(&path, text);
+            }
+            "textDocument/didChange" => {
+                let (path, text) = self.documents.change(serde_json::from_value(parameters)?)?;
+                self.workspace.set_text(&path, text);
+            }
+            "textDocument/didClose" => self.workspace.close(&self.documents.close(serde_json::from_value(parameters)?)),
+            "textDocument/didSave" | "workspace/didChangeWatchedFiles" => self.workspace.rescan(),
+            "rav/selectAxes" => {
+                let AxesChoice { uri, axes } = serde_json::from_value(parameters)?;
+                let path = documents::path_of(&uri);
+                self.workspace.forget_results(&path);
+                self.axes.insert(path, axes);
+            }
+            _ => return Ok(()),
+        }
+        self.is_outdated = true;
+        Ok(())
+    }
+
+    fn take_report(&mut self, Report { revision, results }: Report) {
+        match results {
+            Some(results) => self.workspace.set_results(revision, results),
+            None => (self.is_outdated, self.building) = (true, None),
+        }
+        if !self.is_outdated {
+            self.publish();
+            self.schedule();
+        }
+    }
+
+    fn catch_up(&mut self) {
+        if std::mem::take(&mut self.is_outdated) {
+            self.workspace.check();
+            self.publish();
+            self.schedule();
+        }
+    }
+
+    fn schedule(&mut self) {
+        let next = self.workspace.unfinished().filter(|_| self.client.wants_builds);
+        if next.map(|spec| spec.revision) != self.building {
+            self.building = next.map(|spec| spec.revision);
+            let job = next.map(|spec| self.workspace.job(spec, self.axes.get(&spec.path).copied().unwrap_or([0, 1])));
+            self.background.replace(job);
+        }
+    }
+}
