@@ -40,6 +40,7 @@ pub mod digest;
 pub mod driver;
 pub mod emit;
 pub mod enclose;
+mod file;
 pub mod ide;
 pub mod import;
 pub mod mesh;
@@ -49,11 +50,17 @@ mod random;
 pub mod semantics;
 mod snapshot;
 pub mod syntax;
+pub mod verify;
 
+pub use analyses::vnnlib::Answer;
 pub use diagnostic::{Diagnostic, Fix, Severity, Source, Span};
-pub use driver::{Build, Cache, Canceller, Change, Compiler, Diagnostics, Error, Options, PassReport, Progress};
-pub use emit::{Cells, Controller, Summary, Verdict};
+pub use driver::{
+    Build, Cache, Canceller, Change, ClaimReport, Compiler, Diagnostics, Ending, Error, Explanation, Options,
+    PassReport, Progress, Sample, Simulation, Written,
+};
+pub use emit::{CSource, Cells, Controller, Summary, Verdict};
 pub use enclose::VectorPath;
+pub use model::Status;
 pub use passes::Pass;
-pub use passes::prove::Status;
 pub use snapshot::snapshot;
+pub use verify::Rejection;

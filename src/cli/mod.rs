@@ -2,10 +2,13 @@
 
 mod files;
 mod fmt;
+mod inspect;
 mod new;
 mod progress;
 mod report;
 mod test;
+mod verify;
+mod vnnlib;
 mod watch;
 
 use std::io::{IsTerminal, Write};
@@ -32,7 +35,7 @@ enum Exit {
 #[command(
     name = "rav",
     version,
-    after_help = "Exit status: 0 every claim is proven, 1 a claim is unproven, 2 bad input."
+    after_help = "Exit status: 0 every claim is proven, 1 a claim is unproven or violated, 2 bad input."
 )]
 struct Cli {
     #[command(subcommand)]
@@ -45,6 +48,14 @@ enum Command {
     Check { spec: PathBuf },
     /// Prove all that a spec claims, and write its controller
     Build(BuildArgs),
+    /// Check a build's output again, without the compiler's passes
+    Verify(verify::Args),
+    /// Print a closed-loop trajectory as CSV
+    Simulate(inspect::Simulate),
+    /// Say why a state is or is not certified
+    Explain(inspect::Explain),
+    /// Decide a VNN-LIB property of a network
+    Vnnlib(vnnlib::Args),
     /// Compare specs' diagnostics and IR with stored snapshots
     Test(test::Args),
     /// Format specs in place
@@ -75,6 +86,43 @@ impl CacheArgs {
 }
 
 #[derive(Args)]
+struct Threads {
+    /// How many threads to use [default: one for each core]
+    #[arg(long = "threads", value_name = "N", value_parser = clap::value_parser!(u16).range(1..=MAX_THREADS))]
+    count: Option<u16>,
+}
+
+impl Threads {
+    fn options(&self) -> Options {
+        Options { threads: self.count.map_or(0, usize::from), ..Options::default() }
+    }
+
+    fn compiler(&self) -> Result<Compiler, Error> {
+        Compiler::new(self.options())
+    }
+}
+
+/// How a build works. None of this changes its result.
+#[derive(Args)]
+struct Tuning {
+    #[command(flatten)]
+    threads: Threads,
+    /// Neither read nor write the cache
+    #[arg(long)]
+    no_cache: bool,
+    #[command(flatten)]
+    cache: CacheArgs,
+}
+
+impl Tuning {
+    fn compiler(&self) -> Result<(Compiler, Arc<Bar>), Error> {
+        let (bar, cache) = (Arc::new(Bar::default()), self.cache.cache().filter(|_| !self.no_cache));
+        let progress = std::io::stderr().is_terminal().then(|| bar.clone() as _);
+        Ok((Compiler::new(Options { cache, progress, ..self.threads.options() })?, bar))
+    }
+}
+
+#[derive(Args)]
 struct BuildArgs {
     spec: PathBuf,
     /// The folder for the output
@@ -83,14 +131,8 @@ struct BuildArgs {
     /// Print the result as one JSON object
     #[arg(long)]
     json: bool,
-    /// How many threads to use [default: one for each core]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=MAX_THREADS))]
-    threads: Option<u16>,
-    /// Neither read nor write the cache
-    #[arg(long)]
-    no_cache: bool,
     #[command(flatten)]
-    cache: CacheArgs,
+    tuning: Tuning,
     /// Stop after this pass; before `compose`, no file is written
     #[arg(long, value_name = "PASS", value_parser = pass_parser(), default_value = "prove")]
     until: Pass,
@@ -125,6 +167,12 @@ fn refuse(message: impl std::fmt::Display) -> Exit {
     Exit::BadInput
 }
 
+fn refuse_or_show(error: Error) -> Exit {
+    let Error::Spec(diagnostics) = error else { return refuse(error) };
+    show(&diagnostics);
+    Exit::BadInput
+}
+
 pub fn run() -> ExitCode {
     let exit = match Cli::parse().command {
         Command::Check { spec } => {
@@ -135,6 +183,10 @@ pub fn run() -> ExitCode {
             })
         }
         Command::Build(args) => Builder::new(args).map_or_else(|exit| exit, Builder::run),
+        Command::Verify(args) => verify::run(&args),
+        Command::Simulate(args) => inspect::simulate(&args),
+        Command::Explain(args) => inspect::explain(&args),
+        Command::Vnnlib(args) => vnnlib::run(&args),
         Command::Test(args) => test::run(&args),
         Command::Fmt(args) => fmt::run(&args),
         Command::New(args) => new::run(&args),
@@ -161,10 +213,7 @@ impl Builder {
         if let Some(pass) = args.emit.filter(|&pass| pass > args.until) {
             return Err(refuse(format!("`--emit {pass}` needs a pass that `--until {}` leaves out", args.until)));
         }
-        let (bar, cache) = (Arc::new(Bar::default()), args.cache.cache().filter(|_| !args.no_cache));
-        let progress = std::io::stderr().is_terminal().then(|| bar.clone() as _);
-        let compiler =
-            Compiler::new(Options { threads: args.threads.map_or(0, usize::from), cache, progress }).map_err(refuse)?;
+        let (compiler, bar) = args.tuning.compiler().map_err(refuse)?;
         Ok(Self { args, compiler, bar })
     }
 
@@ -182,11 +231,7 @@ impl Builder {
         let build = match result {
             Ok(build) => build,
             Err(Error::Cancelled) => return None,
-            Err(Error::Spec(diagnostics)) => {
-                show(&diagnostics);
-                return Some(Exit::BadInput);
-            }
-            Err(other) => return Some(refuse(other)),
+            Err(other) => return Some(refuse_or_show(other)),
         };
         show(&build.diagnostics);
         let written = match build.write(&self.args.out) {
@@ -195,7 +240,7 @@ impl Builder {
         };
         let ir = self.args.emit.and_then(|pass| build.emit(pass));
         match ir {
-            _ if self.args.json => print(&report::json(&build, ir)),
+            _ if self.args.json => print(&report::json(&build, &written, ir)),
             Some(ir) => print(&ir),
             None => print(&report::text(&build, &written)),
         }

@@ -1,13 +1,10 @@
 //! A build's result, for people and for programs.
 
-use std::path::PathBuf;
-
 use indicatif::{HumanBytes, HumanCount};
-use rav::driver::ClaimReport;
-use rav::{Build, Pass, Summary, Verdict};
+use rav::{Build, ClaimReport, Pass, Summary, Verdict, Written};
 
 /// One line: the summary, what each pass did, and what changed.
-pub fn json(build: &Build, ir: Option<String>) -> String {
+pub fn json(build: &Build, written: &Written, ir: Option<String>) -> String {
     let mut object = serde_json::json!(build.summary);
     object["passes"] = serde_json::json!(build.passes);
     if !build.claim_reports.is_empty() {
@@ -15,6 +12,9 @@ pub fn json(build: &Build, ir: Option<String>) -> String {
     }
     if let Some(change) = build.change {
         object["change"] = serde_json::json!(change);
+    }
+    if let Some(bytes) = written.table_bytes {
+        object["table_bytes"] = bytes.into();
     }
     if let Some(ir) = ir {
         object["ir"] = ir.into();
@@ -28,8 +28,7 @@ fn percent(share: f64, decimals: u32) -> String {
     format!("{}%", (100.0 * scale * share).floor() / scale)
 }
 
-/// `written` has each output file and its size.
-pub fn text(build: &Build, written: &[(PathBuf, usize)]) -> String {
+pub fn text(build: &Build, written: &Written) -> String {
     let Summary { verdict, until, cells, reaching_share, max_steps, networks, .. } = &build.summary;
     let count = |cells: usize| HumanCount(cells as u64).to_string();
     let mut lines = vec![format!("{:<13} {:>8} {:>11} {:>11}", "pass", "seconds", "computed", "reused")];
@@ -97,8 +96,11 @@ pub fn text(build: &Build, written: &[(PathBuf, usize)]) -> String {
             own.labels.iter().map(|(label, &share)| format!("{label}: {}", percent(share, 2))).collect();
         add("labels", labels.join(", "));
     }
-    for (index, (path, bytes)) in written.iter().enumerate() {
+    for (index, (path, bytes)) in written.files.iter().enumerate() {
         add(if index == 0 { "wrote" } else { "" }, format!("{} ({})", path.display(), HumanBytes(*bytes as u64)));
+    }
+    if let Some(bytes) = written.table_bytes {
+        add("tables", format!("{} in the compiled controller.c", HumanBytes(bytes as u64)));
     }
     let verdict = match verdict {
         Verdict::Proven => "proven".to_owned(),

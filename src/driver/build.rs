@@ -1,6 +1,5 @@
 //! The result of a build.
 
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -9,9 +8,9 @@ use super::claims::{ClaimReport, Claims};
 use super::given::Verified;
 use super::session::{Session, lock};
 use super::synthesis::Synthesis;
-use super::{Diagnostics, Error, PassReport, output};
+use super::{Diagnostics, PassReport, files};
 use crate::diagnostic::Diagnostic;
-use crate::emit::{Attractor, Controller, StableLabels, Summary, Verdict, boxes, text};
+use crate::emit::{Attractor, Controller, StableLabels, Summary, Verdict, text};
 use crate::model::{Plant, Spec};
 use crate::passes::Pass;
 use crate::passes::cells::Layout;
@@ -42,7 +41,7 @@ pub(super) enum Results {
     Synthesised(Box<Synthesis>),
     Given(Box<Verified>),
     /// The spec claims none, or the build stopped before a given one was verified.
-    Absent(Arc<Plant>),
+    Absent,
 }
 
 /// The cells of a build and their statuses, for drawing. Its fields may change in any release.
@@ -68,19 +67,24 @@ pub struct Build {
     coverage: Option<Arc<Coverage>>,
     pub(super) results: Results,
     pub(super) claims: Claims,
-    /// The files that the spec consists of or names.
-    pub(super) inputs: Vec<PathBuf>,
+    pub(super) inputs: files::Inputs,
+    /// With the cells that were chosen, and the regions of attraction that were proven.
+    pub(super) spec: Spec,
+    /// For each state, into how many of those each written cell is cut.
+    pub(super) parts: Vec<usize>,
+    pub(super) pool: Option<Arc<rayon::ThreadPool>>,
 }
 
 impl Build {
     pub(super) fn new(
+        spec: Spec,
         summary: Summary,
         list: Vec<Diagnostic>,
         results: Results,
         coverage: Option<Arc<Coverage>>,
         controller: Option<Controller>,
     ) -> Self {
-        let (diagnostics, (passes, claim_reports, claims, inputs)) =
+        let (diagnostics, (passes, claim_reports, claims, inputs, parts)) =
             (Diagnostics { list, sources: Vec::new() }, Default::default());
         Self {
             summary,
@@ -93,11 +97,23 @@ impl Build {
             results,
             claims,
             inputs,
+            spec,
+            parts,
+            pool: None,
         }
     }
 
     pub(super) fn add_claims(&mut self, spec: &Spec, mut claims: Claims) {
-        self.controller.iter_mut().for_each(|controller| controller.hand_over(&claims.handovers(spec)));
+        self.controller.iter_mut().for_each(|controller| controller.hand_over(spec, &claims.regions()));
+        self.parts = self
+            .spec
+            .plant
+            .grid
+            .axes
+            .iter()
+            .zip(&spec.plant.grid.axes)
+            .map(|(own, written)| own.cells() / written.cells())
+            .collect();
         self.summary.lyapunov =
             claims.attractors.iter().map(|own| (own.name.clone(), Attractor::of(&own.result))).collect();
         self.summary.stability =
@@ -117,14 +133,6 @@ impl Build {
         self.controller.as_ref()
     }
 
-    pub(super) fn plant(&self) -> &Plant {
-        match &self.results {
-            Results::Synthesised(own) => &own.plant,
-            Results::Given(own) => &own.plant,
-            Results::Absent(plant) => plant,
-        }
-    }
-
     pub(super) fn synthesis(&self) -> Option<&Synthesis> {
         if let Results::Synthesised(own) = &self.results { Some(own) } else { None }
     }
@@ -134,9 +142,9 @@ impl Build {
         let (layout, terrain) = match &self.results {
             Results::Synthesised(own) => (&own.reach.layout, &*own.terrain),
             Results::Given(own) => (&own.board.layout, &own.board.terrain),
-            Results::Absent(_) => return None,
+            Results::Absent => return None,
         };
-        Some(CellMap { plant: self.plant(), layout, terrain, coverage: self.coverage.as_ref()? })
+        Some(CellMap { plant: &self.spec.plant, layout, terrain, coverage: self.coverage.as_ref()? })
     }
 
     /// The IR of a pass as stable text, if it ran. A spec that synthesises nothing has only that of `prove`.
@@ -145,37 +153,13 @@ impl Build {
             Results::Synthesised(own) => own.emit(pass, self.coverage.as_deref())?,
             _ if pass != Pass::Prove || self.summary.until != Pass::Prove => return None,
             Results::Given(own) => {
-                text::prove(&own.plant, &own.board.layout, &own.verification.proof, self.coverage.as_ref()?)
+                text::prove(&self.spec.plant, &own.board.layout, &own.verification.proof, self.coverage.as_ref()?)
             }
-            Results::Absent(_) => String::new(),
+            Results::Absent => String::new(),
         };
         let regions = self.claims.attractors.iter().map(|own| text::attraction(&own.name, &own.result));
         let labels = self.claims.stabilities.iter().map(|(name, own)| text::stability(name, own));
         Some(own + &regions.chain(labels).filter(|_| pass == Pass::Prove).collect::<String>())
-    }
-
-    /// The name and the contents of each output file. There are none before `compose`.
-    pub fn files(&self) -> Vec<(String, Vec<u8>)> {
-        if self.controller.is_none() && self.summary.until < Pass::Prove {
-            return Vec::new();
-        }
-        let controller = self.controller.iter().map(|own| ("controller.onnx".to_owned(), own.to_onnx()));
-        let regions = self.claims.attractors.iter().map(|own| (format!("{}.onnx", own.name), own.export.to_onnx()));
-        let labels = self
-            .claims
-            .stabilities
-            .iter()
-            .map(|(name, own)| (format!("{name}.csv"), boxes::csv(&self.plant().states, own)));
-        let summary = ("summary.json".to_owned(), format!("{:#}\n", serde_json::json!(self.summary)).into_bytes());
-        controller.chain(regions).chain(labels).chain([summary]).collect()
-    }
-
-    /// Writes [`Self::files`] into `folder`, and gives each one's path and size. If that fails or is killed, the
-    /// previous output stays whole.
-    pub fn write(&self, folder: impl AsRef<Path>) -> Result<Vec<(PathBuf, usize)>, Error> {
-        let files = self.files();
-        output::replace(folder.as_ref(), &files, &self.inputs)?;
-        Ok(files.iter().map(|(name, contents)| (folder.as_ref().join(name), contents.len())).collect())
     }
 
     /// Whether it proves all that `other`, a build on the same cells, does.
@@ -211,7 +195,7 @@ impl Build {
         let has_run = |&pass: &Pass| match self.results {
             Results::Synthesised(_) => pass <= self.summary.until,
             Results::Given(_) => pass == Pass::Prove,
-            Results::Absent(_) => false,
+            Results::Absent => false,
         };
         Pass::ALL.into_iter().filter(has_run).map(report).collect()
     }

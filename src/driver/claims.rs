@@ -1,18 +1,18 @@
 //! Runs a spec's `lyapunov` and `stability` blocks, each reused for as long as what it depends on is unchanged.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use serde::Serialize;
 
 use super::session::Session;
 use crate::analyses::explain;
-use crate::analyses::lyapunov::{self, Attracted, Question};
+use crate::analyses::lyapunov::{self, Attracted};
 use crate::analyses::stability::{self, Stable};
 use crate::diagnostic::Diagnostic;
 use crate::digest::Digest;
 use crate::emit::RegionOfAttraction;
-use crate::model::{Attraction, Function, Graph, Named, Region, Spec, Stability, State, Var};
+use crate::model::basin::Setting;
+use crate::model::{Attraction, Named, Spec, Stability, State};
 use crate::passes::Pass;
 
 /// What one `lyapunov` or `stability` block took in one build.
@@ -37,15 +37,11 @@ pub(super) struct Claims {
     pub diagnostics: Vec<Diagnostic>,
 }
 
-fn names_region(region: &Region) -> bool {
-    region.condition.graph.vars(&region.condition.outputs).iter().any(|var| matches!(var, Var::Region(_)))
-}
-
 impl Claims {
     /// Before `prove`, only the regions that the controller depends on are worked out. The error is a false equilibrium.
     pub fn run(session: &Session, spec: &Spec, last: Pass) -> Result<Self, Diagnostic> {
         let mut claims = Self::default();
-        let needs_regions = last == Pass::Prove || spec.goals.iter().chain(&spec.starts).any(names_region);
+        let needs_regions = last == Pass::Prove || spec.names_attraction();
         for claim in spec.attractions.iter().filter(|_| needs_regions) {
             claims.attraction(session, spec, claim)?;
         }
@@ -56,22 +52,15 @@ impl Claims {
     }
 
     fn attraction(&mut self, session: &Session, spec: &Spec, claim: &Named<Attraction>) -> Result<(), Diagnostic> {
-        let question = Question::new(spec, claim);
-        let key = Digest::of(&("lyapunov", &question));
-        let (result, report) = session.claim(&claim.name, key, || lyapunov::attract(&question, session).map(Arc::new));
+        let setting = Setting::new(spec, claim);
+        let key = Digest::of(&("lyapunov", &setting));
+        let (result, report) = session.claim(&claim.name, key, || lyapunov::attract(&setting, session).map(Arc::new));
         let result = (*result).clone().map_err(|misfit| explain::misfit(&spec.plant, claim, &misfit))?;
-        self.diagnostics.extend(explain::attraction(&spec.plant, claim, &question.given(), &result));
+        self.diagnostics.extend(explain::attraction(&spec.plant, claim, &setting.given(), &result));
         self.reports.push(report);
         let states = &spec.plant.states;
-        let export = session.remembered(Digest::of(&(key, states)), || {
-            RegionOfAttraction::new(
-                states,
-                &question.chart(),
-                &claim.problem.regulator,
-                &result.basin,
-                question.precision,
-            )
-        });
+        let export =
+            session.remembered(Digest::of(&(key, states)), || RegionOfAttraction::new(states, &setting, &result.basin));
         self.attractors.push(Attractor { name: claim.name.clone(), result, export });
         Ok(())
     }
@@ -86,26 +75,7 @@ impl Claims {
         self.stabilities.push((claim.name.clone(), result));
     }
 
-    /// The spec, with the proven regions in place of their names.
-    pub fn resolve<'s>(&self, spec: &'s Spec) -> Cow<'s, Spec> {
-        if !spec.goals.iter().chain(&spec.starts).any(names_region) {
-            return Cow::Borrowed(spec);
-        }
-        let mut spec = spec.clone();
-        for region in spec.goals.iter_mut().chain(&mut spec.starts).filter(|region| names_region(region)) {
-            let graph = &mut Graph::default();
-            let condition = graph.call(&region.condition, |graph, var| match var {
-                Var::Region(index) => graph.call(&self.attractors.get(index)?.export.condition, |_, _| None).pop(),
-                _ => None,
-            });
-            region.condition = Arc::new(graph.extract(&condition));
-        }
-        Cow::Owned(spec)
-    }
-
-    /// For each region that is a goal: whether a state is in it, then each input there.
-    pub fn handovers(&self, spec: &Spec) -> Vec<Function> {
-        let attractors = spec.goals.iter().filter_map(|goal| self.attractors.get(goal.attraction()?));
-        attractors.map(|attractor| attractor.export.handover.clone()).collect()
+    pub fn regions(&self) -> Vec<&RegionOfAttraction> {
+        self.attractors.iter().map(|attractor| &*attractor.export).collect()
     }
 }

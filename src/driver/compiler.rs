@@ -4,6 +4,7 @@ use std::panic::AssertUnwindSafe;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::time::Instant;
 
 use rustc_hash::FxHashSet;
 
@@ -20,6 +21,7 @@ use crate::emit::{Summary, Verdict};
 use crate::model::{Control, Spec};
 use crate::passes::Pass;
 use crate::semantics::Checked;
+use crate::{Answer, Rejection};
 
 /// How a [`Compiler`] works. None of this changes what it produces.
 #[derive(Clone, Default)]
@@ -34,7 +36,7 @@ pub struct Options {
 /// Checks and builds specs, and reuses what the last build and the cache hold.
 pub struct Compiler {
     db: Database,
-    pool: rayon::ThreadPool,
+    pool: Arc<rayon::ThreadPool>,
     /// The paths whose text comes from [`Self::set_text`].
     unsaved: FxHashSet<PathBuf>,
     problems: Vec<Problem>,
@@ -51,7 +53,7 @@ impl Compiler {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
         Ok(Self {
             db: Database::new(Session::new(cache, progress)),
-            pool: pool.map_err(|error| Error::Threads(error.to_string()))?,
+            pool: Arc::new(pool.map_err(|error| Error::Threads(error.to_string()))?),
             unsaved: FxHashSet::default(),
             problems: Vec::new(),
             trials: Vec::new(),
@@ -97,6 +99,18 @@ impl Compiler {
         Diagnostics { list: checked.diagnostics.clone(), sources: checked.sources.clone() }
     }
 
+    /// Checks a build's output again, against the certificate's copy of the spec or else against `spec`.
+    ///
+    /// It gives a line for each claim. Of this compiler it uses only the threads.
+    pub fn verify(&self, folder: impl AsRef<Path> + Sync, spec: Option<&Path>) -> Result<Vec<String>, Rejection> {
+        self.pool.install(|| crate::verify::verify(folder.as_ref(), spec))
+    }
+
+    /// Decides a VNN-LIB property of an ONNX or .nnet network.
+    pub fn vnnlib(&self, network: &Path, property: &Path, deadline: Option<Instant>) -> Result<Answer, Error> {
+        self.pool.install(|| super::property::decide(network, property, deadline))
+    }
+
     /// Runs every pass.
     pub fn build(&mut self, path: impl AsRef<Path>) -> Result<Build, Error> {
         self.build_until(path, Pass::Prove)
@@ -105,7 +119,7 @@ impl Compiler {
     fn run(&mut self, spec: &Spec, last: Pass) -> Result<Build, Diagnostic> {
         let session = self.db.session.clone();
         let claims = self.pool.install(|| Claims::run(&session, spec, last))?;
-        let resolved = claims.resolve(spec);
+        let resolved = spec.with_regions(&claims.regions().iter().map(|region| &region.condition).collect::<Vec<_>>());
         let mut build = match &spec.control {
             Control::Synthesised => {
                 let mut search =
@@ -118,9 +132,10 @@ impl Compiler {
             other => {
                 let verdict = if *other == Control::Unclaimed { Verdict::Proven } else { Verdict::Unproven };
                 Build::new(
+                    spec.clone(),
                     Summary::new(&spec.plant, verdict, last),
                     Vec::new(),
-                    Results::Absent(spec.plant.clone()),
+                    Results::Absent,
                     None,
                     None,
                 )
@@ -152,8 +167,9 @@ impl Compiler {
             Err(payload) => std::panic::resume_unwind(payload),
         };
         diagnostics.list.append(&mut build.diagnostics.list);
-        (build.passes, build.diagnostics, build.inputs) =
-            (build.reports(&session), diagnostics, self.files_read.clone());
+        (build.passes, build.diagnostics, build.pool) = (build.reports(&session), diagnostics, Some(self.pool.clone()));
+        build.inputs =
+            self.files_read.iter().filter_map(|path| Some((path.clone(), self.db.contents(path)?))).collect();
         if last == Pass::Prove
             && let Some((record, cells)) = build.record().zip(build.cell_map())
         {

@@ -1,6 +1,5 @@
 //! The salsa database, and the files of a spec as its inputs.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
@@ -48,14 +47,7 @@ impl Db for Database {
 }
 
 pub(super) fn read(path: &Path) -> Contents {
-    let mut bytes = Vec::new();
-    let too_large = || format!("it is larger than {MAX_FILE_BYTES} bytes");
-    let file = std::fs::File::open(path).map_err(|error| error.to_string())?;
-    if file.metadata().is_ok_and(|metadata| metadata.len() > MAX_FILE_BYTES) {
-        return Err(too_large());
-    }
-    let length = file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).map_err(|error| error.to_string())?;
-    if length as u64 > MAX_FILE_BYTES { Err(too_large()) } else { Ok(bytes.into()) }
+    crate::file::read(path, MAX_FILE_BYTES).map(Arc::from)
 }
 
 impl Database {
@@ -65,6 +57,10 @@ impl Database {
 
     pub fn known_paths(&self) -> Vec<PathBuf> {
         lock(&self.files).keys().cloned().collect()
+    }
+
+    pub fn contents(&self, path: &Path) -> Option<Arc<[u8]>> {
+        self.file(path).contents(self).clone().ok()
     }
 
     pub fn set_contents(&mut self, path: &Path, contents: Contents) {

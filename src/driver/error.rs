@@ -36,6 +36,8 @@ pub enum Error {
         source: std::io::Error,
     },
     Threads(String),
+    /// What was asked does not fit the spec, or names a file that cannot be used.
+    Request(String),
 }
 
 impl Error {
@@ -48,6 +50,7 @@ impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Spec(diagnostics) => f.write_str(&diagnostics.render(false)),
+            Self::Request(reason) => f.write_str(reason),
             Self::Cancelled => f.write_str("the build was cancelled"),
             Self::Io { path, source } => write!(f, "cannot write {}: {source}", path.display()),
             Self::Threads(reason) => write!(f, "cannot start the worker threads: {reason}"),

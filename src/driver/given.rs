@@ -6,14 +6,14 @@ use super::build::{Build, Results};
 use super::session::Session;
 use crate::digest::Digest;
 use crate::emit::{Controller, Refutation, Summary, Verdict};
-use crate::model::{Function, Plant, Spec};
+use crate::enclose::Precision;
+use crate::model::{Function, Plant, Spec, Topology};
 use crate::passes::Pass;
+use crate::passes::compose::{Composition, NONE};
 use crate::passes::policy::{self, Board, Question, Verification};
 use crate::passes::prove::Coverage;
 
 pub(super) struct Verified {
-    /// With the grid that the proof chose.
-    pub plant: Arc<Plant>,
     pub board: Board,
     pub verification: Arc<Verification>,
 }
@@ -42,7 +42,15 @@ pub(super) fn build(session: &Session, spec: &Spec, law: &Arc<Function>) -> Buil
             - summary.cells.goal;
     summary.counterexample =
         verification.counterexample.as_ref().map(|counterexample| Refutation::new(spec, counterexample));
-    let controller = Controller::given(plant.clone(), &board.layout, law, coverage.clone(), &spec.fallback);
-    let results = Results::Given(Box::new(Verified { plant, board, verification }));
-    Build::new(summary, failure.into_iter().collect(), results, Some(coverage), Some(controller))
+    let topology = Topology { reads: Vec::new(), carried: Vec::new(), hidden: Vec::new(), outputs: plant.inputs.len() };
+    let no_networks = Composition {
+        topology,
+        precision: Precision::Float64,
+        networks: Vec::new(),
+        of_cell: vec![NONE; board.layout.cells()],
+    };
+    let spec = Spec { plant, ..spec.clone() };
+    let controller = Controller::new(&spec, super::synthesis::tables(&board.layout, &no_networks, &coverage));
+    let results = Results::Given(Box::new(Verified { board, verification }));
+    Build::new(spec, summary, failure.into_iter().collect(), results, Some(coverage), Some(controller))
 }

@@ -5,22 +5,55 @@ use std::path::{Path, PathBuf};
 
 use super::Error;
 
+/// The files that the build before wrote, by its summary.
+fn earlier_files(folder: &Path) -> Vec<String> {
+    let summary = crate::file::read(&folder.join("summary.json"), 1 << 26).ok();
+    let Some(summary) = summary.and_then(|bytes| serde_json::from_slice::<serde_json::Value>(&bytes).ok()) else {
+        return Vec::new();
+    };
+    let claims = [("lyapunov", "onnx"), ("stability", "csv")].into_iter().flat_map(|(kind, extension)| {
+        summary[kind]
+            .as_object()
+            .into_iter()
+            .flat_map(|claims| claims.keys())
+            .map(move |name| format!("{name}.{extension}"))
+    });
+    let has_controller = summary["cells"]["total"].as_u64().is_some_and(|cells| cells > 0);
+    claims
+        .chain(
+            ["controller.onnx", "controller.c", "controller.h"]
+                .into_iter()
+                .filter(|_| has_controller)
+                .map(str::to_owned),
+        )
+        .collect()
+}
+
 /// Writes the files beside the old ones, then swaps the folders, or else renames them one by one.
-pub(super) fn replace(folder: &Path, files: &[(String, Vec<u8>)], inputs: &[PathBuf]) -> Result<(), Error> {
+///
+/// What the build before wrote and this one does not is removed, since it would seem to be proven too.
+pub(super) fn replace<'i>(
+    folder: &Path,
+    files: &[(String, Vec<u8>)],
+    inputs: impl Iterator<Item = &'i Path>,
+) -> Result<(), Error> {
     if files.is_empty() {
         return Ok(());
     }
     fs::create_dir_all(folder).map_err(Error::io(folder))?;
-    let real = folder.canonicalize().map_err(Error::io(folder))?;
-    let mut inputs = inputs.iter().filter_map(|input| input.canonicalize().ok());
-    if let Some(input) = inputs.find(|input| files.iter().any(|(name, _)| real.join(name) == *input)) {
+    let (real, earlier) = (folder.canonicalize().map_err(Error::io(folder))?, earlier_files(folder));
+    let inputs: Vec<_> = inputs.filter_map(|input| input.canonicalize().ok()).collect();
+    let is_new = |path: &PathBuf| files.iter().any(|(name, _)| real.join(name) == *path);
+    if let Some(input) = inputs.iter().find(|input| is_new(input)) {
         return Err(Error::io(input)(std::io::Error::other("the spec reads this file; choose another output folder")));
     }
-    let is_ours = |entry: std::io::Result<fs::DirEntry>| {
-        entry.is_ok_and(|entry| files.iter().any(|(name, _)| entry.file_name() == **name) && entry.path().is_file())
-    };
+    let is_stale =
+        |path: &PathBuf| earlier.iter().any(|name| real.join(name) == *path) && !is_new(path) && !inputs.contains(path);
+    let present: Vec<_> = fs::read_dir(&real)
+        .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect())
+        .map_err(Error::io(folder))?;
     // A folder that holds anything else, or that this process stands in, must stay the same folder.
-    let replaceable = fs::read_dir(&real).is_ok_and(|mut entries| entries.all(is_ours))
+    let replaceable = present.iter().all(|path| (is_new(path) || is_stale(path)) && path.is_file())
         && std::env::current_dir().is_ok_and(|here| here != real);
     let stage_in = |parent: &Path| {
         let staging = tempfile::Builder::new().prefix(".rav-staging-").tempdir_in(parent)?;
@@ -34,7 +67,8 @@ pub(super) fn replace(folder: &Path, files: &[(String, Vec<u8>)], inputs: &[Path
     let staging = stage_in(&real).map_err(Error::io(folder))?;
     files.iter().try_for_each(|(name, _)| {
         fs::rename(staging.path().join(name), real.join(name)).map_err(Error::io(folder.join(name)))
-    })
+    })?;
+    present.iter().filter(|path| is_stale(path)).try_for_each(|path| fs::remove_file(path).map_err(Error::io(path)))
 }
 
 #[cfg(any(target_os = "linux", target_os = "macos"))]

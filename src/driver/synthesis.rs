@@ -8,16 +8,16 @@ use super::database::{Database, Db};
 use super::queries::{self, Failure, Outcome, Problem};
 use super::training::{self, School};
 use crate::diagnostic::Diagnostic;
-use crate::emit::{Controller, Networks, Summary, Verdict, text};
+use crate::emit::{Controller, Networks, Summary, Tables, Verdict, text};
 use crate::model::{Plant, Spec};
 use crate::passes::Pass;
 use crate::passes::assign::{Assignment, Plan};
-use crate::passes::cells::CellSet;
+use crate::passes::cells::{CellSet, Layout};
 use crate::passes::classify::Terrain;
-use crate::passes::compose::{Composition, Curriculum};
+use crate::passes::compose::{Composition, Curriculum, NONE};
 use crate::passes::explain::Evidence;
 use crate::passes::project::LocalNetwork;
-use crate::passes::prove::{Coverage, Proof, Status};
+use crate::passes::prove::{Coverage, Proof, Start, Status};
 use crate::passes::reach::{Reach, TooLarge};
 
 /// The IR of the passes that ran.
@@ -25,6 +25,7 @@ pub(super) struct Synthesis {
     pub plant: Arc<Plant>,
     pub reach: Arc<Reach>,
     pub terrain: Arc<Terrain>,
+    pub start: Option<Arc<Start>>,
     pub safe: Option<Arc<CellSet>>,
     pub assignment: Option<Arc<Assignment>>,
     pub training: Option<(Arc<Curriculum>, Arc<School>)>,
@@ -95,6 +96,10 @@ fn run_passes(db: &Database, problem: Problem, last: Pass) -> Outcome<Synthesis>
         plant: problem.plant(db).value.clone(),
         terrain: queries::terrain(db, problem).as_ref()?.value.clone(),
         reach,
+        start: safe
+            .as_ref()
+            .map(|_| queries::start(db, problem).as_ref().map(|start| start.value.clone()))
+            .transpose()?,
         safe,
         assignment: pass(db, (Pass::Assign, last), || Ok(queries::assignment(db, problem).as_ref()?.value.clone()))?,
         training: pass(db, (Pass::Train, last), || {
@@ -113,6 +118,19 @@ fn run_passes(db: &Database, problem: Problem, last: Pass) -> Outcome<Synthesis>
 
 pub(super) fn run(db: &Database, problem: Problem, spec: &Spec, last: Pass) -> Outcome<Build> {
     judge(db, problem, spec, run_passes(db, problem, last)?, last)
+}
+
+pub(super) fn tables(layout: &Layout, composition: &Composition, coverage: &Coverage) -> Tables {
+    Tables {
+        precision: composition.precision,
+        topology: composition.topology.clone(),
+        strides: layout.strides.clone(),
+        splits: coverage.splits.clone(),
+        weights: composition.networks.iter().map(|network| &network.weights[..]).collect::<Vec<_>>().concat(),
+        network_of_cell: composition.of_cell.iter().map(|&network| if network == NONE { 0 } else { network }).collect(),
+        pattern_of_cell: coverage.of_cell.clone(),
+        patterns: coverage.patterns.clone(),
+    }
 }
 
 /// Works out the statuses, the verdict and the controller that `results` amount to.
@@ -150,9 +168,16 @@ fn judge(db: &Database, problem: Problem, spec: &Spec, results: Synthesis, until
     summary.partitions = reach.partitions;
     let cycle = proof.cycle.iter().take(Summary::MAX_CYCLE);
     summary.blocking_cycle = cycle.map(|&cell| plant.grid.centre(&layout.coordinates(cell))).collect();
-    let controller = composition
-        .zip(coverage.clone())
-        .map(|(composition, coverage)| Controller::new(plant.clone(), layout, composition, coverage, &spec.fallback));
-    TooLarge::check(controller.as_ref().map_or(0, Controller::table_bytes), 1)?;
-    Ok(Build::new(summary, diagnostics.list, Results::Synthesised(Box::new(results)), coverage, controller))
+    let tables =
+        composition.zip(coverage.as_ref()).map(|(composition, coverage)| tables(layout, &composition, coverage));
+    TooLarge::check(tables.as_ref().map_or(0, Tables::bytes), 1)?;
+    let controller = tables.map(|tables| Controller::new(spec, tables));
+    Ok(Build::new(
+        spec.clone(),
+        summary,
+        diagnostics.list,
+        Results::Synthesised(Box::new(results)),
+        coverage,
+        controller,
+    ))
 }

@@ -3,12 +3,9 @@
 use std::sync::Arc;
 
 use super::domain::Domain;
-use crate::enclose::{Interval, LANES, Precision};
-use crate::model::{Function, Plant, Tape, Topology, forward};
-use crate::passes::cells::Layout;
-use crate::passes::compose::{Composition, NONE};
-use crate::passes::project::Rounding;
-use crate::passes::prove::{Coverage, Status};
+use super::{RegionOfAttraction, Tables};
+use crate::enclose::{Interval, Precision};
+use crate::model::{Coordinates, Function, Plant, Rounding, Spec, Status, Tape, forward};
 
 /// One state's axis, cut into the pieces on which the status is constant. All floats are the export's.
 pub(super) struct Lookup {
@@ -35,19 +32,16 @@ impl Formula {
 
     /// NaN where it has no value.
     fn at(&self, state: &[f64]) -> Vec<f64> {
-        let mut estimates = self.tape.estimates();
-        estimates.at(&state.iter().map(|&x| [x; LANES]).collect::<Vec<_>>());
-        (0..self.function.outputs.len()).map(|output| estimates.output(output)[0]).collect()
+        self.tape.estimate(|var| var.state().map_or(f64::NAN, |axis| state[axis]))
     }
 }
 
 /// A function from a state to its inputs and its [`Status`].
 pub struct Controller {
     pub(super) plant: Arc<Plant>,
-    pub(super) composition: Arc<Composition>,
-    pub(super) coverage: Arc<Coverage>,
+    pub(super) tables: Tables,
     pub(super) fallback: Formula,
-    /// What steers in place of the composition's networks.
+    /// What steers in place of local networks.
     pub(super) policy: Option<Formula>,
     /// For each region of attraction that is a goal: whether a state is in it, then each input there.
     pub(super) handovers: Vec<Formula>,
@@ -63,22 +57,17 @@ pub struct Controller {
 }
 
 impl Controller {
-    pub(crate) fn new(
-        plant: Arc<Plant>,
-        layout: &Layout,
-        composition: Arc<Composition>,
-        coverage: Arc<Coverage>,
-        fallback: &Function,
-    ) -> Self {
-        let (precision, fine) = (composition.precision, coverage.splits.refine(&plant.grid));
+    pub(crate) fn new(spec: &Spec, tables: Tables) -> Self {
+        let (plant, precision) = (spec.plant.clone(), tables.precision);
+        let fine = tables.splits.refine(&plant.grid);
         let lookup = |(index, axis): (usize, &crate::model::Axis)| {
-            let (cuts, paths) = (fine.axes[index].cuts(), coverage.splits.paths(index));
+            let (cuts, paths) = (fine.axes[index].cuts(), tables.splits.paths(index));
             let pieces = 0..cuts.len() - 1;
             let (centres, scales) =
                 pieces.clone().map(|piece| Rounding::scaling(precision, axis, piece / paths.len())).unzip();
             Lookup {
                 starts: cuts[pieces.clone()].iter().map(|cut| precision.ceil(cut)).collect(),
-                cells: pieces.clone().map(|piece| piece / paths.len() * layout.strides[index]).collect(),
+                cells: pieces.clone().map(|piece| piece / paths.len() * tables.strides[index]).collect(),
                 paths: pieces.map(|piece| paths[piece % paths.len()]).collect(),
                 centres,
                 scales,
@@ -92,8 +81,8 @@ impl Controller {
                 .iter()
                 .map(|input| input.values.iter().map(|value| input.float_for(value, precision)).collect())
                 .collect(),
-            fallback: Formula::new(fallback),
-            policy: None,
+            fallback: Formula::new(&spec.fallback),
+            policy: spec.policy().map(Formula::new),
             handovers: Vec::new(),
             domain: Domain::new(
                 &plant.states,
@@ -101,40 +90,48 @@ impl Controller {
                 precision,
             ),
             range: Domain::whole(&plant.states, precision),
-            layers: composition.topology.layers(),
+            layers: tables.topology.layers(),
             plant,
-            composition,
-            coverage,
+            tables,
         }
     }
 
-    pub(crate) fn given(
-        plant: Arc<Plant>,
-        layout: &Layout,
-        policy: &Function,
-        coverage: Arc<Coverage>,
-        fallback: &Function,
-    ) -> Self {
-        let topology =
-            Topology { reads: Vec::new(), carried: Vec::new(), hidden: Vec::new(), outputs: plant.inputs.len() };
-        let composition = Composition {
-            topology,
-            precision: Precision::Float64,
-            networks: Vec::new(),
-            of_cell: vec![NONE; layout.cells()],
-        };
-        Self {
-            policy: Some(Formula::new(policy)),
-            ..Self::new(plant, layout, Arc::new(composition), coverage, fallback)
-        }
+    /// Lets the law of each of `regions` that is one of the spec's goals take over inside it.
+    pub(crate) fn hand_over(&mut self, spec: &Spec, regions: &[&RegionOfAttraction]) {
+        let goals = spec.goals.iter().filter_map(|goal| regions.get(goal.attraction()?));
+        self.handovers = goals.map(|region| Formula::new(&region.handover)).collect();
     }
 
-    pub(crate) fn hand_over(&mut self, handovers: &[Function]) {
-        self.handovers = handovers.iter().map(Formula::new).collect();
+    /// The inputs under a region's law, if the state is in a region that is a goal.
+    pub(crate) fn taken_over(&self, state: &[f64]) -> Option<Vec<f64>> {
+        let state =
+            self.handovers.first().map(|_| self.range.reduce(state)).filter(|state| self.range.contains(state))?;
+        self.handovers
+            .iter()
+            .map(|handover| handover.at(&state))
+            .find(|law| law[0] == 1.0)
+            .map(|law| self.legal(&law[1..]))
+    }
+
+    /// A reduced state's piece on each axis, if it lies in the cells.
+    fn pieces(&self, state: &[f64]) -> Option<Coordinates> {
+        let locate = |(lookup, &x): (&Lookup, &f64)| lookup.starts.partition_point(|&start| start <= x) - 1;
+        self.domain.contains(state).then(|| self.lookups.iter().zip(state).map(locate).collect())
+    }
+
+    /// The number of a state's cell.
+    pub(crate) fn locate(&self, state: &[f64]) -> Option<usize> {
+        Some(
+            self.lookups
+                .iter()
+                .zip(self.pieces(&self.domain.reduce(state))?)
+                .map(|(lookup, piece)| lookup.cells[piece])
+                .sum(),
+        )
     }
 
     pub fn precision(&self) -> Precision {
-        self.composition.precision
+        self.tables.precision
     }
 
     /// The inputs and the status at a state, as `controller.onnx` gives them up to rounding.
@@ -144,36 +141,30 @@ impl Controller {
         if state.len() != self.lookups.len() {
             return None;
         }
-        if !self.handovers.is_empty() {
-            let state = self.range.reduce(state);
-            let mut laws =
-                self.handovers.iter().filter(|_| self.range.contains(&state)).map(|handover| handover.at(&state));
-            if let Some(law) = laws.find(|law| law[0] == 1.0) {
-                return Some((self.legal(&law[1..]), Status::InGoal));
-            }
+        if let Some(control) = self.taken_over(state) {
+            return Some((control, Status::InGoal));
         }
         let state = self.domain.reduce(state);
-        if !self.domain.contains(&state) {
+        let Some(pieces) = self.pieces(&state) else {
             return Some((self.legal(&self.fallback.at(&state)), Status::Uncertified));
-        }
-        let locate = |(lookup, &x): (&Lookup, &f64)| lookup.starts.partition_point(|&start| start <= x) - 1;
-        let pieces: crate::model::Coordinates = self.lookups.iter().zip(&state).map(locate).collect();
+        };
         let sum = |part: fn(&Lookup) -> &[usize]| {
             self.lookups.iter().zip(&pieces).map(|(lookup, &piece)| part(lookup)[piece]).sum::<usize>()
         };
         let cell = sum(|lookup| &lookup.cells);
-        let status = self.coverage.pieces(cell)[sum(|lookup| &lookup.paths)];
-        let Some(network) = self.composition.network(cell) else {
-            let policy = self.policy.as_ref().filter(|_| matches!(status, Status::Safe | Status::Reaching));
-            return Some((self.legal(&policy.unwrap_or(&self.fallback).at(&state)), status));
-        };
+        let status = self.tables.statuses(cell)[sum(|lookup| &lookup.paths)];
+        if let Some(formula) = if status.steers() { self.policy.as_ref() } else { Some(&self.fallback) } {
+            return Some((self.legal(&formula.at(&state)), status));
+        }
+        let size = self.layers.last().map_or(0, |layer| layer.end());
+        let weights = &self.tables.weights[self.tables.network_of_cell[cell] as usize * size..];
         let place = |&axis: &usize| {
             (state[axis] - self.lookups[axis].centres[pieces[axis]]) * self.lookups[axis].scales[pieces[axis]]
         };
         let mut values =
             Vec::with_capacity(2 * self.layers.iter().map(|layer| layer.inputs + layer.units).max().unwrap_or(0));
-        values.extend(self.composition.topology.reads.iter().map(place));
-        forward(&self.layers, false, &network.weights, &mut values);
+        values.extend(self.tables.topology.reads.iter().map(place));
+        forward(&self.layers, false, weights, &mut values);
         values.iter_mut().zip(&self.limits).for_each(|(value, limits)| *value = value.max(limits.lo).min(limits.hi));
         Some((values, status))
     }
@@ -187,12 +178,5 @@ impl Controller {
             nearest.unwrap_or(value)
         };
         values.iter().zip(self.limits.iter().zip(&self.choices)).map(legal).collect()
-    }
-
-    /// About the size of `controller.onnx`.
-    pub(crate) fn table_bytes(&self) -> usize {
-        self.composition.networks.len() * self.composition.topology.weights() * 8
-            + 8 * self.coverage.of_cell.len()
-            + self.coverage.patterns.len()
     }
 }

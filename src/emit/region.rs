@@ -1,13 +1,13 @@
 //! A proven region of attraction, as functions of the spec's states.
 
 use super::domain::Domain;
-use crate::enclose::{Exact, Precision, Unary};
-use crate::model::basin::{Basin, Blur, Chart};
+use crate::enclose::{Exact, Unary};
+use crate::model::basin::{Basin, Blur, Setting};
 use crate::model::{Function, Graph, Id, Regulator, State};
 
 pub struct RegionOfAttraction {
     pub(super) states: Vec<String>,
-    pub(super) domain: Domain,
+    pub(crate) domain: Domain,
     /// v, then whether it is at most the level.
     pub(crate) value: Function,
     /// That condition, then each input under the region's law.
@@ -24,13 +24,8 @@ fn at_most(graph: &mut Graph, value: Id, level: f64) -> Id {
 }
 
 impl RegionOfAttraction {
-    pub(crate) fn new(
-        states: &[State],
-        chart: &Chart,
-        regulator: &Regulator,
-        basin: &Basin,
-        precision: Precision,
-    ) -> Self {
+    pub(crate) fn new(states: &[State], setting: &Setting, basin: &Basin) -> Self {
+        let (chart, regulator, precision) = (&setting.chart(), &setting.attraction.regulator, setting.precision);
         let (features, graph) = (basin.potential.features(&basin.rest), &mut Graph::default());
         let value = graph.call(&chart.rolled(&features.sum_of_squares()), |_, _| None)[0];
         let holds = at_most(graph, value, basin.level);

@@ -219,7 +219,7 @@ impl fmt::Display for Exact {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let spell = |x: &RBig| {
             let decimal = x.to_f64().value().to_string();
-            let is_exact = Self::from_decimal(&decimal).is_some_and(|read| read.rational == *x);
+            let is_exact = Self::from_signed(&decimal).is_some_and(|read| read.rational == *x);
             if is_exact { decimal } else { format!("{} / {}", x.numerator(), x.denominator()) }
         };
         match (self.rational.is_zero(), self.pi.is_zero()) {

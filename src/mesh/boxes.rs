@@ -55,6 +55,17 @@ impl Piece {
         Interval { lo: face(code - parts), hi: face(code - parts + 1) }
     }
 
+    pub fn centre(&self, ranges: &[Interval]) -> Vec<f64> {
+        self.sides(ranges).iter().map(|side| side.mid()).collect()
+    }
+
+    pub fn holds(&self, other: &Self) -> bool {
+        self.0
+            .iter()
+            .zip(&other.0)
+            .all(|(&own, &other)| other.ilog2().checked_sub(own.ilog2()).is_some_and(|finer| other >> finer == own))
+    }
+
     pub fn sides(&self, ranges: &[Interval]) -> Sides {
         self.0.iter().zip(ranges).map(|(&code, &range)| Self::side(code, range)).collect()
     }

@@ -4,8 +4,8 @@ use super::Tape;
 use super::tape::Step;
 use crate::enclose::{Binary, Interval, LANES, Unary, each, sine, tanh, vectorized};
 
-#[derive(Clone, Copy)]
-#[repr(align(64))]
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C, align(64))]
 struct Register([f64; LANES]);
 
 /// The registers for evaluating a tape at [`LANES`] points at once.
@@ -15,7 +15,7 @@ pub struct Estimates<'t> {
 }
 
 #[inline(always)]
-fn unary(op: Unary, x: &[f64; LANES]) -> [f64; LANES] {
+fn unary<const N: usize>(op: Unary, x: &[f64; N]) -> [f64; N] {
     let flag = |holds: bool| if holds { 1.0 } else { 0.0 };
     match op {
         Unary::Abs => each(|lane| x[lane].abs()),
@@ -45,18 +45,51 @@ fn unary(op: Unary, x: &[f64; LANES]) -> [f64; LANES] {
 }
 
 #[inline(always)]
-fn binary(op: Binary, a: &[f64; LANES], b: &[f64; LANES]) -> [f64; LANES] {
+fn binary<const N: usize>(op: Binary, a: &[f64; N], b: &[f64; N]) -> [f64; N] {
     let point = Interval::point;
     match op {
         Binary::Mul => each(|lane| a[lane] * b[lane]),
         Binary::Min => each(|lane| point(a[lane]).min(point(b[lane])).lo),
         Binary::Max => each(|lane| point(a[lane]).max(point(b[lane])).lo),
-        Binary::Inside => [0.0; LANES],
+        Binary::Inside => [0.0; N],
         _ => each(|lane| op.enclose(point(a[lane]), point(b[lane])).mid()),
     }
 }
 
 impl Tape {
+    /// About the outputs at one point. NaN where they have no value.
+    pub fn estimate(&self, value: impl Fn(super::Var) -> f64) -> Vec<f64> {
+        let mut registers: smallvec::SmallVec<[_; 32]> = self.vars().iter().map(|&var| [value(var)]).collect();
+        registers.resize(self.registers, [0.0]);
+        self.estimate_in(&mut registers);
+        self.outputs.iter().map(|&output| registers[output][0]).collect()
+    }
+
+    #[inline(always)]
+    fn estimate_in<const N: usize>(&self, registers: &mut [[f64; N]]) {
+        for (target, step) in &self.steps {
+            let at = |register: &usize| &registers[*register];
+            let result = match step {
+                Step::Sum(constant, terms) => {
+                    let mut sum = [constant.floats.lo; N];
+                    for (term, factor) in terms {
+                        let term = at(term);
+                        sum = each(|lane| sum[lane] + factor.floats.lo * term[lane]);
+                    }
+                    sum
+                }
+                Step::Enclosed(value) => [value.mid(); N],
+                Step::Unary(op, a) => unary(*op, at(a)),
+                Step::Binary(op, a, b) => binary(*op, at(a), at(b)),
+                Step::Select(condition, yes, no) => {
+                    let (condition, yes, no) = (at(condition), at(yes), at(no));
+                    each(|lane| if condition[lane] == 1.0 { yes[lane] } else { no[lane] })
+                }
+            };
+            registers[*target] = result;
+        }
+    }
+
     pub fn estimates(&self) -> Estimates<'_> {
         Estimates { tape: self, registers: vec![Register([0.0; LANES]); self.registers] }
     }
@@ -86,29 +119,7 @@ impl Estimates<'_> {
     pub fn run(&mut self) {
         vectorized(
             #[inline(always)]
-            || {
-                for (target, step) in &self.tape.steps {
-                    let at = |register: &usize| &self.registers[*register].0;
-                    let result = match step {
-                        Step::Sum(constant, terms) => {
-                            let mut sum = [constant.floats.lo; LANES];
-                            for (term, factor) in terms {
-                                let term = at(term);
-                                sum = each(|lane| sum[lane] + factor.floats.lo * term[lane]);
-                            }
-                            sum
-                        }
-                        Step::Enclosed(value) => [value.mid(); LANES],
-                        Step::Unary(op, a) => unary(*op, at(a)),
-                        Step::Binary(op, a, b) => binary(*op, at(a), at(b)),
-                        Step::Select(condition, yes, no) => {
-                            let (condition, yes, no) = (at(condition), at(yes), at(no));
-                            each(|lane| if condition[lane] == 1.0 { yes[lane] } else { no[lane] })
-                        }
-                    };
-                    self.registers[*target].0 = result;
-                }
-            },
+            || self.tape.estimate_in(bytemuck::cast_slice_mut::<_, [f64; LANES]>(&mut self.registers)),
         );
     }
 }

@@ -7,6 +7,8 @@ use crate::enclose::{Binary, Exact, Interval, LANES, Lanes, Precision, Unary};
 /// The constants between which a state's next value is held.
 pub type Limits = [Option<Exact>; 2];
 
+const UNLIMITED: Interval = Interval { lo: f64::MIN, hi: f64::MAX };
+
 /// Takes an outer `clamp` between constants off `value`.
 fn peel_limits(graph: &Graph, value: &mut Id) -> Limits {
     let mut limits: Limits = [None, None];
@@ -54,6 +56,12 @@ impl Graph {
         outputs.into_iter().map(|output| self.unary(fence, output)).collect()
     }
 
+    pub fn held(&mut self, value: Id, [lo, hi]: &Limits) -> Id {
+        [(Binary::Max, lo), (Binary::Min, hi)].into_iter().fold(value, |value, (op, end)| {
+            end.clone().map(|end| self.number(end)).map_or(value, |end| self.binary(op, value, end))
+        })
+    }
+
     pub fn states(&mut self, count: usize) -> Vec<Id> {
         (0..count).map(|state| self.var(Var::State(state))).collect()
     }
@@ -84,7 +92,7 @@ impl Plant {
     }
 
     /// For a true flow: each state's distance from [`Self::unclamped`], then its sweep over the period.
-    pub fn flow_terms(&self) -> Option<Tape> {
+    pub fn flow_terms(&self) -> Option<Function> {
         let (flow, graph) = (self.flow.as_ref()?, &mut Graph::default());
         let mut terms = graph.call(&flow.slack, |_, _| None);
         if let Some(rough) = &flow.rough {
@@ -99,7 +107,7 @@ impl Plant {
             }
         }
         terms.extend(graph.call(&flow.swept, |_, _| None));
-        Some(Tape::new(graph, &terms))
+        Some(graph.extract(&terms))
     }
 }
 
@@ -113,6 +121,7 @@ pub struct Feedback {
     flow: Option<Tape>,
     pub limits: Vec<Limits>,
     held: Vec<Interval>,
+    widths: Vec<f64>,
     /// For each state, its step if that is a constant, but for a flow's distance from it.
     pub constant_steps: Vec<Option<Exact>>,
 }
@@ -129,7 +138,11 @@ pub struct Images<'f> {
     pub slack: Vec<Lanes>,
     /// The values at all times of the period. Empty in discrete time.
     pub swept: Vec<Lanes>,
+    /// The same, less the value at the start.
+    pub sweep: Vec<Lanes>,
     pub controls: Vec<Lanes>,
+    /// For each state, about how much of the images' slack is due to its side.
+    pub blame: Vec<[f64; LANES]>,
 }
 
 impl Feedback {
@@ -149,7 +162,8 @@ impl Feedback {
             inputs: controls.len(),
             relaxation: Relaxation::exporting(&function, present.len(), &[(&controls, &present)], precision),
             tape: Tape::new(&function.graph, &function.outputs[..next.len() + controls.len()]),
-            flow: plant.flow_terms(),
+            flow: plant.flow_terms().map(|terms| terms.tape()),
+            widths: plant.states.iter().map(|state| state.range().width()).collect(),
             held: limits.iter().map(held).collect(),
             limits,
             constant_steps: steps.iter().map(|&step| function.graph.exact(step).cloned()).collect(),
@@ -176,7 +190,9 @@ impl Feedback {
             step: lanes(self.states),
             slack: lanes(self.states),
             swept: lanes(if self.flow.is_some() { self.states } else { 0 }),
+            sweep: lanes(if self.flow.is_some() { self.states } else { 0 }),
             controls: lanes(self.inputs),
+            blame: vec![[0.0; LANES]; self.states],
         }
     }
 
@@ -188,7 +204,7 @@ impl Feedback {
 impl Images<'_> {
     /// `value` gives a state's or a disturbance's interval in a lane.
     pub fn bound(&mut self, value: impl Fn(usize, Var) -> Interval) {
-        let Feedback { states, inputs, held, .. } = self.feedback;
+        let Feedback { states, inputs, held, widths, .. } = self.feedback;
         self.relaxed.run(&value);
         for (input, control) in self.controls.iter_mut().enumerate() {
             *control = if self.flow.is_some() {
@@ -205,24 +221,30 @@ impl Images<'_> {
             }
             flow.run();
         }
+        self.blame.fill([0.0; LANES]);
         for (state, held) in held.iter().enumerate() {
-            let (next, step) = (self.relaxed.affine(state).range, *self.relaxed.range(states + inputs + state));
-            // Each end of the limits is rounded outward, so it bounds a held value on both sides only by an ulp more.
-            let hold = |x: Interval| {
-                x.max(Interval { lo: held.lo, hi: held.lo.next_up() })
-                    .min(Interval { lo: held.hi.next_down(), hi: held.hi })
-            };
-            (self.next[state], self.step[state]) = (next, step);
-            for lane in 0..LANES {
-                if let Some(flow) = &self.flow {
-                    let (slack, sweep) = (flow.output(state).get(lane), flow.output(states + state).get(lane));
-                    self.slack[state].set(lane, slack);
-                    self.step[state].set(lane, step.get(lane) + slack);
-                    self.next[state].set(lane, next.get(lane) + slack);
-                    self.swept[state].set(lane, hold(value(lane, Var::State(state)) + sweep));
-                }
-                let unheld = self.next[state].get(lane);
-                self.next[state].set(lane, hold(unheld));
+            let form = self.relaxed.affine(state);
+            let mut next = form.range;
+            for (axis, blame) in self.blame.iter_mut().enumerate() {
+                blame.iter_mut().enumerate().for_each(|(lane, own)| *own += form.blame(lane, axis) / widths[state]);
+            }
+            self.step[state] = *self.relaxed.range(states + inputs + state);
+            if let Some(flow) = &self.flow {
+                (self.slack[state], self.sweep[state]) = (*flow.output(state), *flow.output(states + state));
+                self.step[state].add_scaled(Interval::ONE, &self.slack[state]);
+                next.add_scaled(Interval::ONE, &self.slack[state]);
+                (0..LANES).for_each(|lane| {
+                    self.swept[state].set(lane, value(lane, Var::State(state)) + self.sweep[state].get(lane))
+                });
+            }
+            self.next[state] = next;
+            // Each limit is rounded outward, and so lies within an ulp.
+            let ends =
+                [Interval { lo: held.lo, hi: held.lo.next_up() }, Interval { lo: held.hi.next_down(), hi: held.hi }];
+            for values in
+                self.swept.get_mut(state).into_iter().chain([&mut self.next[state]]).filter(|_| *held != UNLIMITED)
+            {
+                (0..LANES).for_each(|lane| values.set(lane, values.get(lane).max(ends[0]).min(ends[1])));
             }
         }
     }
@@ -247,7 +269,7 @@ impl Simulator<'_> {
         self.estimates.run();
         for (state, (lanes, held)) in states.iter_mut().zip(&self.feedback.held).enumerate() {
             *lanes = *self.estimates.output(state);
-            if *held != (Interval { lo: f64::MIN, hi: f64::MAX }) {
+            if *held != UNLIMITED {
                 lanes.iter_mut().for_each(|x| *x = x.clamp(held.lo, held.hi));
             }
         }

@@ -4,7 +4,7 @@ use std::hash::{Hash, Hasher};
 
 use smallvec::SmallVec;
 
-use crate::enclose::{End, Exact, ExactInterval, Interval, LANES, Lanes, Precision};
+use crate::enclose::{End, Exact, ExactInterval, Interval, LANES, Lanes, Precision, vectorized};
 
 /// A bound this close to a face, in cell widths, may be on it.
 const NEAR_FACE: f64 = 1e-7;
@@ -227,6 +227,26 @@ impl Axis {
         covers
     }
 
+    /// As [`Self::covers`], for values that are not counted from a cell's centre.
+    pub fn covers_of(&self, from: &[usize; LANES], values: &Lanes) -> Covers {
+        vectorized(
+            #[inline(always)]
+            || {
+                let mut landing = *values;
+                for (lane, &from) in from.iter().enumerate() {
+                    landing.set(lane, values.get(lane) - self.centres[from]);
+                }
+                self.covers(from, &landing)
+            },
+        )
+    }
+
+    /// The cells that hold the limits between which a state is held.
+    pub fn cells_of(&self, limits: &super::Limits) -> [i64; 2] {
+        let cell = |limit: &Option<Exact>, absent| limit.as_ref().map_or(absent, |value| self.index_of(value));
+        [cell(&limits[0], i64::MIN), cell(&limits[1], i64::MAX)]
+    }
+
     /// A bound on the index of a value's cell on the unrolled axis, and about where it lies, in cells.
     /// `own` and `other` pick the ends of the value's and the faces' enclosures that make it a bound.
     fn position(&self, value: f64, own: impl Fn(Interval) -> f64, other: impl Fn(&Interval) -> f64) -> (f64, f64) {
@@ -295,4 +315,11 @@ pub fn for_each_in_box(sizes: &[usize], mut visit: impl FnMut(&[usize])) {
         at[axis] += 1;
         at[axis + 1..].iter_mut().for_each(|index| *index = 0);
     }
+}
+
+/// The pairs of states to draw. A single state is paired with itself.
+pub fn views(states: usize) -> Vec<[usize; 2]> {
+    const MAX_VIEWS: usize = 15;
+    let pairs = (1..states).flat_map(|upward| (0..upward).map(move |rightward| [rightward, upward]));
+    if states == 1 { vec![[0, 0]] } else { pairs.take(MAX_VIEWS).collect() }
 }

@@ -1,6 +1,6 @@
 //! Turns rates into the discrete-time map that a fixed-step integrator computes.
 
-use super::{Function, Graph, Id, Node, State, Var};
+use super::{Flow, Function, Graph, Id, Limits, Node, State, Var};
 use crate::enclose::{Binary, Exact, Unary};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,6 +39,21 @@ impl Method {
         let third = stage(&second, 2);
         let fourth = stage(&third, 1);
         moved(graph, &[(&first, 6), (&second, 3), (&third, 3), (&fourth, 6)])
+    }
+}
+
+impl Flow {
+    /// About the next state under constant disturbances, for simulation.
+    pub fn integrated(&self, states: &[State], limits: &[Limits]) -> Function {
+        const SUBSTEPS: u64 = 16;
+        let (graph, rates) = (&mut Graph::default(), Rates::new(&self.rates, states));
+        let period = graph.call(&self.period, |_, _| None)[0];
+        let (step, mut point) = (graph.scale(period, Exact::ONE.scaled(1, SUBSTEPS)), graph.states(states.len()));
+        for _ in 0..SUBSTEPS {
+            let moved = Method::RungeKutta4.advance(graph, &rates, &point, step);
+            point = moved.into_iter().zip(limits).map(|(value, limits)| graph.held(value, limits)).collect();
+        }
+        graph.extract(&point)
     }
 }
 

@@ -13,21 +13,26 @@ mod interior;
 mod laws;
 mod network;
 pub mod relax;
+mod rounding;
 mod spec;
+mod status;
 mod tape;
+mod targets;
 
 pub use claims::{Attraction, Candidate, Label, Named, Regulator, Stability};
 pub use estimate::Estimates;
 pub use feedback::{Feedback, Images, Limits, Simulator};
 pub use flow::{Equation, Flow};
 pub use graph::{Function, Graph, Id, Node, Var};
-pub use grid::{Axis, Coordinates, Covers, Floats, Grid, for_each_in_box};
+pub use grid::{Axis, Coordinates, Covers, Floats, Grid, for_each_in_box, views};
 pub use integrate::{Method, Rates};
 pub use interior::{Interior, find_interior};
 pub use laws::{Frame, LawAxis, Laws};
 pub use network::{Layer, Topology, forward};
+pub use rounding::Rounding;
 pub use spec::{
     Architecture, Control, Demonstration, Disturbance, Guide, Input, Open, Places, Plant, Region, Spec, State,
     Training, rounded,
 };
+pub use status::Status;
 pub use tape::{Batch, Tape};

@@ -236,3 +236,9 @@ pub struct Spec {
     pub open: Open,
     pub places: Places,
 }
+
+impl Spec {
+    pub fn policy(&self) -> Option<&Function> {
+        if let Control::Given(policy) = &self.control { Some(policy) } else { None }
+    }
+}

@@ -52,6 +52,12 @@ pub struct Tape {
     cost: usize,
 }
 
+impl super::Function {
+    pub fn tape(&self) -> Tape {
+        Tape::new(&self.graph, &self.outputs)
+    }
+}
+
 impl Tape {
     pub fn new(graph: &Graph, outputs: &[Id]) -> Self {
         let vars = graph.vars(outputs);

@@ -21,6 +21,13 @@ pub struct Motion {
 #[inline(always)]
 pub fn covers(axis: &Axis, from: &[usize; LANES], step: &Lanes, landing: &Lanes) -> Covers {
     let mut covers = axis.covers(from, landing);
+    keep_direction(&mut covers, step);
+    covers
+}
+
+/// A state that cannot fall does not leave its cell downward, however near to the face it is; likewise upward.
+#[inline(always)]
+pub fn keep_direction(covers: &mut Covers, step: &Lanes) {
     for lane in 0..LANES {
         let Interval { lo, hi } = covers.cells.get(lane);
         let (rises, falls) = (step.lo[lane] >= 0.0, step.hi[lane] <= 0.0);
@@ -29,13 +36,6 @@ pub fn covers(axis: &Axis, from: &[usize; LANES], step: &Lanes, landing: &Lanes)
             Interval { lo: if rises & (lo < 0.0) { 0.0 } else { lo }, hi: if falls & (hi > 0.0) { 0.0 } else { hi } },
         );
     }
-    covers
-}
-
-/// The cells that hold the `limits` of a [`Motion`].
-pub fn limit_cells(axis: &Axis, limits: &[Option<Exact>; 2]) -> [i64; 2] {
-    let cell = |limit: &Option<Exact>, absent| limit.as_ref().map_or(absent, |value| axis.index_of(value));
-    [cell(&limits[0], i64::MIN), cell(&limits[1], i64::MAX)]
 }
 
 /// The inputs under a law. `Var::Law(i)` is the offset of input `i`; the `gains` follow, in order.

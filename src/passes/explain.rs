@@ -8,7 +8,7 @@ use super::classify::{Conditions, Membership, Terrain};
 use super::prove::{Coverage, Proof, Start, Status};
 use super::reach::{Entry, Reach, Table};
 use crate::diagnostic::{Diagnostic, Span};
-use crate::enclose::{End, ExactInterval, Interval, Truth};
+use crate::enclose::{Interval, Truth};
 use crate::model::{Coordinates, Interior, Region, Spec, Tape, find_interior};
 
 /// How many failing cells are tried for a state that is clearly inside `start`.
@@ -30,9 +30,9 @@ pub struct Evidence<'a> {
 }
 
 /// What blocks a state, what to try, and the places in the spec that take part.
-struct Cause {
-    reason: String,
-    hint: String,
+pub struct Cause {
+    pub reason: String,
+    pub hint: String,
     places: Vec<(Span, String)>,
 }
 
@@ -54,37 +54,6 @@ impl Cause {
 fn listed(obstacles: &[&Region]) -> String {
     let names: Vec<_> = obstacles.iter().map(|obstacle| format!("`{}`", obstacle.name)).collect();
     format!("obstacle{} {}", if names.len() == 1 { "" } else { "s" }, names.join(", "))
-}
-
-/// An error if a part of `start` lies in the states' ranges but outside the cells.
-pub fn start_beyond_grid(spec: &Spec) -> Option<Diagnostic> {
-    let (states, axes) = (&spec.plant.states, &spec.plant.grid.axes);
-    let mut gaps = states.iter().zip(axes).enumerate().flat_map(|(index, (state, axis))| {
-        let open = |cut: usize| End { value: axis.cuts()[cut].clone(), open: true };
-        let below = ExactInterval { lo: End::closed(state.lo.clone()), hi: open(0) };
-        let above = ExactInterval { lo: open(axis.cells()), hi: End::closed(state.hi.clone()) };
-        [below, above].into_iter().filter(|gap| gap.lo.value < gap.hi.value).map(move |gap| (index, gap))
-    });
-    let (start, state) = gaps.find_map(|(index, gap)| {
-        let side = |state: usize| {
-            if state == index {
-                gap.clone()
-            } else {
-                ExactInterval::closed(states[state].lo.clone(), states[state].hi.clone())
-            }
-        };
-        let meets = |start: &&Region| {
-            let value = Tape::new(&start.condition.graph, &start.condition.outputs)
-                .enclose_exactly(|var| side(var.state().unwrap_or(0)));
-            ExactInterval::floats(value[0].as_ref()).truth() != Truth::Never
-        };
-        Some((spec.starts.iter().find(meets)?, states[index].name.as_str()))
-    })?;
-    let message = format!("`start` is not certified: no cell covers that part of `{state}`");
-    Some(
-        Diagnostic::error(start.span, message, "extend the axis, or narrow `start`")
-            .with(spec.places.partition, "the cells"),
-    )
 }
 
 impl Evidence<'_> {
@@ -121,7 +90,7 @@ impl Evidence<'_> {
                 self.cause(cell),
             );
         }
-        if let error @ Some(_) = start_beyond_grid(self.spec) {
+        if let error @ Some(_) = self.spec.start_beyond_grid() {
             return error;
         }
         let fine = self.coverage.splits.refine(&self.spec.plant.grid);
@@ -169,7 +138,7 @@ impl Evidence<'_> {
         counted.into_iter().take(MAX_NAMED).map(|(_, obstacle)| obstacle).collect()
     }
 
-    fn cause(&self, cell: usize) -> Cause {
+    pub fn cause(&self, cell: usize) -> Cause {
         let (layout, places, plan) = (&self.reach.layout, &self.spec.places, self.plans[cell]);
         if self.terrain.blocked.contains(layout, cell) {
             let obstacles = self.obstacles_in(&[cell]);

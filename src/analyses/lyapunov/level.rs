@@ -80,7 +80,7 @@ impl Prover<'_> {
     fn attempt(&self, expected: f64) -> (Level, f64) {
         let (mut queue, mut needs) = (Queue::default(), Vec::new());
         let mut result = Level { level: expected, rest: self.obligations.rest.clone(), ..Level::default() };
-        let place = |piece: &Piece| piece.sides(self.ranges).iter().map(|side| side.mid()).collect();
+        let place = |piece: &Piece| piece.centre(self.ranges);
         let mut milestone = (PATIENCE, 0.0);
         queue.push(0.0, Piece::whole(self.ranges.len()));
         self.monitor.expect(self.budget);

@@ -5,14 +5,12 @@ use nalgebra::{DMatrix, DVector};
 use super::Misfit;
 use crate::enclose::Interval;
 use crate::model::Function;
-use crate::model::basin::{Chart, LinearLaw, Potential, Slopes};
+use crate::model::basin::{Chart, LinearLaw, Potential, Setting, Slopes};
 
 type Matrix = DMatrix<f64>;
 
 const NEWTON_STEPS: usize = 60;
 const DOUBLINGS: usize = 48;
-/// The equilibrium is looked for within this share of each range.
-const MAX_SHIFT: f64 = 0.05;
 /// A correction below this share of a range is rounding.
 const SETTLED: f64 = 1e-11;
 
@@ -39,6 +37,7 @@ fn square(weights: &Function) -> Matrix {
 /// The plant around a point, without disturbances.
 pub struct Linearisation<'l> {
     chart: &'l Chart,
+    setting: &'l Setting,
     field: Slopes,
     next: Slopes,
 }
@@ -85,20 +84,15 @@ fn solve(unknowns: &mut [f64], scales: &[f64], residual: impl Fn(&[f64]) -> (Vec
 }
 
 impl<'l> Linearisation<'l> {
-    pub fn new(chart: &'l Chart) -> Self {
+    pub fn new(chart: &'l Chart, setting: &'l Setting) -> Self {
         let (plant, states) = (&chart.plant, chart.plant.states.len());
         let slopes = |function: &Function| Slopes::new(function, states, plant.inputs.len());
-        Self { chart, field: slopes(&plant.field()), next: slopes(&plant.next) }
+        Self { chart, setting, field: slopes(&plant.field()), next: slopes(&plant.next) }
     }
 
-    fn check_near(&self, given: &[f64], found: Option<&[f64]>, residual: Vec<f64>) -> Result<(), Misfit> {
-        let is_near = |(state, (given, found)): (&crate::model::State, (&f64, &f64))| {
-            (given - found).abs() <= MAX_SHIFT * state.range().width() && state.surrounds(Interval::point(*found))
-        };
-        match found {
-            Some(found) if self.chart.plant.states.iter().zip(given.iter().zip(found)).all(is_near) => Ok(()),
-            _ => Err(Misfit::NoEquilibrium { residual, nearest: found.map(<[f64]>::to_vec) }),
-        }
+    fn check_near(&self, found: Option<&[f64]>, residual: Vec<f64>) -> Result<(), Misfit> {
+        let is_near = found.is_some_and(|found| self.setting.is_near(found));
+        is_near.then_some(()).ok_or(Misfit::NoEquilibrium { residual, nearest: found.map(<[f64]>::to_vec) })
     }
 
     /// The equilibrium of the closed loop near `given`.
@@ -116,7 +110,7 @@ impl<'l> Linearisation<'l> {
             return Err(Misfit::NotSmooth);
         }
         let is_found = solve(&mut centre, &widths, |point| closed(&self.field, point));
-        self.check_near(given, is_found.then_some(&centre[..]), closed(&self.field, given).0)?;
+        self.check_near(is_found.then_some(&centre[..]), closed(&self.field, given).0)?;
         // Each state and each input counts in units of its range.
         let unit =
             |widths: Vec<f64>| Matrix::from_diagonal(&DVector::from_vec(widths).map(|width| 4.0 / (width * width)));
@@ -142,7 +136,7 @@ impl<'l> Linearisation<'l> {
         let at_first = field(&unknowns).0;
         let is_found = solve(&mut unknowns, &scales, field);
         let (centre, offsets) = unknowns.split_at(states);
-        self.check_near(given, is_found.then_some(centre), at_first)?;
+        self.check_near(is_found.then_some(centre), at_first)?;
         if let Some(input) =
             (0..offsets.len()).find(|&own| !plant.inputs[own].range().contains(Interval::point(offsets[own])))
         {

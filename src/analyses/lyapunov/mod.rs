@@ -4,19 +4,19 @@ mod level;
 mod linear;
 mod network;
 mod simulate;
+mod slices;
 mod train;
-
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use crate::enclose::{Interval, Precision};
-use crate::model::basin::{Basin, Chart, Flaw, LinearLaw, Obligations, Potential};
-use crate::model::{Attraction, Candidate, Frame, Function, Named, Plant, Region, Regulator, Spec};
+use crate::model::basin::{Basin, Flaw, Obligations, Potential, Setting};
+use crate::model::{Candidate, Function, Regulator};
 use crate::passes::Monitor;
 use level::{Level, Prover};
 use linear::Linearisation;
 use simulate::{Finish, Points, World};
+pub use slices::Slice;
 use train::Trainer;
 
 /// The work, in additions, for one proof in two dimensions, for one in more, and for the survey of the range.
@@ -53,15 +53,6 @@ pub enum Misfit {
     },
 }
 
-/// A `lyapunov` block, with the parts of the spec that it depends on.
-#[derive(Clone, Debug, Hash)]
-pub struct Question {
-    pub plant: Arc<Plant>,
-    pub obstacles: Vec<Arc<Function>>,
-    pub attraction: Arc<Attraction>,
-    pub precision: Precision,
-}
-
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Attracted {
     /// Its level is zero if no region is proven.
@@ -71,43 +62,11 @@ pub struct Attracted {
     pub quadratic_share: f64,
     pub simulated_share: f64,
     pub bounded: usize,
+    /// The chart's ranges, and planes through them.
+    pub ranges: Vec<Interval>,
+    pub slices: Vec<Slice>,
     /// What kept the level from being higher, and where.
     pub flaw: Option<(Flaw, Vec<f64>)>,
-}
-
-impl Question {
-    /// It leaves out the names and the partitions, which play no part.
-    pub fn new(spec: &Spec, claim: &Named<Attraction>) -> Self {
-        let mut plant = (*spec.plant).clone();
-        plant.states.iter_mut().for_each(|state| state.name.clear());
-        plant.inputs.iter_mut().for_each(|input| input.name.clear());
-        (plant.grid.axes, plant.laws.axes, plant.laws.frame) = (Vec::new(), Vec::new(), Frame::Cell);
-        let (obstacles, attraction) = (Region::shapes(&spec.obstacles), claim.problem.clone());
-        Self { plant: Arc::new(plant), obstacles, attraction, precision: spec.architecture.precision }
-    }
-
-    /// The equilibrium as it is written, within the ranges of the periodic states.
-    pub fn given(&self) -> Vec<f64> {
-        let reduced = |(x, state): (f64, &crate::model::State)| match state.range() {
-            range if state.periodic && !(range.lo..range.hi).contains(&x) => {
-                range.lo + (x - range.lo).rem_euclid(range.width())
-            }
-            _ => x,
-        };
-        self.attraction.equilibrium.constants().into_iter().zip(&self.plant.states).map(reduced).collect()
-    }
-
-    pub fn chart(&self) -> Chart {
-        Chart::new(&self.plant, &self.obstacles, &self.given())
-    }
-
-    /// The law in the chart's coordinates.
-    pub fn law(&self, chart: &Chart, lqr: Option<&LinearLaw>) -> Function {
-        match &self.attraction.regulator {
-            Regulator::Formula(law) => chart.unrolled(law),
-            Regulator::Lqr { .. } => lqr.map(LinearLaw::function).unwrap_or_default(),
-        }
-    }
 }
 
 struct Search<'s> {
@@ -121,7 +80,7 @@ impl Search<'_> {
     /// Proves what it can up to `limit`, and gives the share of the range below that level.
     fn prove(&self, potential: &Potential, limit: f64) -> (Level, f64) {
         let World { chart, ranges, monitor, .. } = &self.world;
-        let obligations = match Obligations::new(chart, self.law, potential, self.precision) {
+        let obligations = match Obligations::new(chart, self.law, potential, None, self.precision) {
             Ok(obligations) => obligations,
             Err(flaw) => return (Level { flaws: vec![(flaw, potential.centre.clone())], ..Level::default() }, 0.0),
         };
@@ -162,16 +121,16 @@ impl Search<'_> {
     }
 }
 
-pub fn attract(question: &Question, monitor: &dyn Monitor) -> Result<Attracted, Misfit> {
-    let (chart, given) = (question.chart(), question.given());
-    let linearisation = Linearisation::new(&chart);
-    let lqr = match &question.attraction.regulator {
+pub fn attract(setting: &Setting, monitor: &dyn Monitor) -> Result<Attracted, Misfit> {
+    let (chart, given) = (setting.chart(), setting.given());
+    let linearisation = Linearisation::new(&chart, setting);
+    let lqr = match &setting.attraction.regulator {
         Regulator::Lqr { state_weights, input_weights } => {
             Some(linearisation.lqr([state_weights, input_weights], &given)?)
         }
         Regulator::Formula(_) => None,
     };
-    let law = question.law(&chart, lqr.as_ref().map(|lqr| &lqr.0));
+    let law = setting.law(&chart, lqr.as_ref().map(|lqr| &lqr.0));
     let mut linear = linearisation.settle(&law, lqr.as_ref().map_or(&given, |lqr| &lqr.0.centre))?;
     if let Some((_, cost)) = lqr.as_ref().filter(|lqr| lqr.1.clone().cholesky().is_some()) {
         linear.cost = cost.clone();
@@ -186,7 +145,7 @@ pub fn attract(question: &Question, monitor: &dyn Monitor) -> Result<Attracted, 
     );
     let count = (8 * SURVEY_WORK / (world.step_cost() * max_steps)).clamp(1 << 13, 1 << (15 + given.len().min(4)));
     let search =
-        Search { survey: Points::spread(&world.ranges, count), world, law: &law, precision: question.precision };
+        Search { survey: Points::spread(&world.ranges, count), world, law: &law, precision: setting.precision };
     let (level, quadratic_share) = search.prove(&quadratic, f64::MAX);
     let near =
         if level.level > 0.0 { level.level } else { 0.01 * search.world.first_fault(&quadratic, &search.survey) };
@@ -195,7 +154,7 @@ pub fn attract(question: &Question, monitor: &dyn Monitor) -> Result<Attracted, 
     let costs = search.world.costs(&search.survey, &finish);
     let simulated_share = costs.iter().filter(|cost| cost.is_finite()).count() as f64 / count as f64;
 
-    let learned = match &question.attraction.candidate {
+    let learned = match &setting.attraction.candidate {
         Candidate::Learned { hidden, seed } if quadratic_share < simulated_share || quadratic_share == 0.0 => {
             let hidden = hidden.clone().unwrap_or_else(|| vec![if given.len() > 3 { 16 } else { 32 }; 2]);
             let trainer = Trainer::new(&search.world, &quadratic, &finish, (&search.survey, &costs), &hidden, *seed);
@@ -203,12 +162,23 @@ pub fn attract(question: &Question, monitor: &dyn Monitor) -> Result<Attracted, 
         }
         _ => None,
     };
+    let baseline = (quadratic.clone(), level.level);
     let is_better = |learned: &(Potential, Level, f64)| {
         learned.2 > quadratic_share || (level.level == 0.0 && learned.1.level > 0.0)
     };
     let (potential, Level { level, bounded, mut flaws, rest, .. }, share) =
         learned.filter(is_better).unwrap_or((quadratic, level, quadratic_share));
     let rest = if rest.is_empty() { potential.centre.iter().copied().map(Interval::point).collect() } else { rest };
+    let slices = slices::slices(&search.world, &finish, [(&potential, level), (&baseline.0, baseline.1)]);
     let basin = Basin { law: lqr.map(|lqr| lqr.0), potential, rest, level };
-    Ok(Attracted { basin, share, quadratic_share, simulated_share, bounded, flaw: flaws.pop() })
+    Ok(Attracted {
+        basin,
+        share,
+        quadratic_share,
+        simulated_share,
+        bounded,
+        ranges: chart.ranges(),
+        slices,
+        flaw: flaws.pop(),
+    })
 }

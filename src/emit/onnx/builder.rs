@@ -15,6 +15,7 @@ pub struct Value(usize);
 pub struct Builder {
     graph: proto::Graph,
     names: Vec<String>,
+    next_name: Option<String>,
     /// The type of every real number.
     pub real: Element,
 }
@@ -22,11 +23,23 @@ pub struct Builder {
 impl Builder {
     pub fn new(name: &str, precision: Precision) -> Self {
         let real = if precision == Precision::Float32 { Element::Float } else { Element::Double };
-        Self { graph: proto::Graph { name: name.to_owned(), ..Default::default() }, names: Vec::new(), real }
+        Self {
+            graph: proto::Graph { name: name.to_owned(), ..Default::default() },
+            names: Vec::new(),
+            next_name: None,
+            real,
+        }
+    }
+
+    /// Gives the next tensor a name of its own.
+    pub fn named(&mut self, name: impl Into<String>) -> &mut Self {
+        self.next_name = Some(name.into());
+        self
     }
 
     fn fresh(&mut self, name: Option<&str>) -> (Value, String) {
-        let name = name.map_or_else(|| format!("t{}", self.names.len()), str::to_owned);
+        let name =
+            name.map(str::to_owned).or(self.next_name.take()).unwrap_or_else(|| format!("t{}", self.names.len()));
         self.names.push(name.clone());
         (Value(self.names.len() - 1), name)
     }
@@ -146,8 +159,15 @@ impl Builder {
     }
 
     /// Looks `indices` up in a table of numbers below `bound`, which is stored as narrowly as it can be.
-    pub fn look_up(&mut self, table: impl ExactSizeIterator<Item = u32>, bound: usize, indices: Value) -> Value {
+    pub fn look_up(
+        &mut self,
+        name: &str,
+        table: impl ExactSizeIterator<Item = u32>,
+        bound: usize,
+        indices: Value,
+    ) -> Value {
         let dims = [table.len()];
+        self.named(name);
         let table = match bound {
             ..=0x100 => self.tensor(Element::Uint8, &dims, table.map(|entry| [entry as u8])),
             0x101..=0x1_0000 => self.tensor(Element::Uint16, &dims, table.map(|entry| (entry as u16).to_le_bytes())),

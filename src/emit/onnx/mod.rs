@@ -7,10 +7,10 @@ mod region;
 
 use builder::{Builder, Value};
 
+use super::Tables;
 use super::controller::{Controller, Formula, Lookup};
 use crate::import::proto::Element;
-use crate::passes::compose::NONE;
-use crate::passes::prove::Status;
+use crate::model::Status;
 
 /// The file's `model_version`.
 const VERSION: i64 = 1;
@@ -105,41 +105,53 @@ impl Controller {
     }
 
     fn status(&self, onnx: &mut Builder, pieces: Value, cell: Value, inside: Value) -> Value {
-        let (coverage, per_cell) = (&self.coverage, self.coverage.splits.pieces_per_root());
-        let mut status = onnx.look_up(coverage.of_cell.iter().copied(), coverage.patterns.len() / per_cell, cell);
+        let (tables, per_cell) = (&self.tables, self.tables.splits.pieces_per_root());
+        let mut status = onnx.look_up(
+            Tables::PATTERN_OF_CELL,
+            tables.pattern_of_cell.iter().copied(),
+            tables.patterns.len() / per_cell,
+            cell,
+        );
         if per_cell > 1 {
             let (length, path) =
                 (onnx.integers(&[], [per_cell as i64]), self.add_up(onnx, pieces, |lookup| &lookup.paths));
             let first = onnx.op("Mul", &[status, length]);
             let index = onnx.op("Add", &[first, path]);
-            status = onnx.look_up(coverage.patterns.iter().map(|&status| status as u32), Status::ALL.len(), index);
+            status = onnx.look_up(
+                Tables::PATTERNS,
+                tables.patterns.iter().map(|&status| status as u32),
+                Status::ALL.len(),
+                index,
+            );
         }
         onnx.op("Mul", &[status, inside])
     }
 
     fn local_network(&self, onnx: &mut Builder, state: Value, pieces: Value, cell: Value) -> Value {
-        let (topology, networks) = (&self.composition.topology, &self.composition.networks);
-        if networks.is_empty() {
+        let (topology, count) = (&self.tables.topology, self.tables.networks());
+        if count == 0 {
             return onnx.real(0.0);
         }
-        let numbers = self.composition.of_cell.iter().map(|&network| if network == NONE { 0 } else { network });
-        let (network, layers) = (onnx.look_up(numbers, networks.len(), cell), topology.layers());
-        let parameters =
-            |onnx: &mut Builder, layer: crate::model::Layer, columns: std::ops::Range<usize>, dims: &[usize]| {
-                let rows = networks
-                    .iter()
-                    .flat_map(|network| network.weights[layer.start..layer.end()].chunks_exact(layer.inputs + 1));
-                let table = onnx.reals(
-                    &[&[networks.len(), layer.units], dims].concat(),
-                    rows.flat_map(|row| row[columns.clone()].iter().copied()),
-                );
-                onnx.op("Gather", &[table, network])
+        let (network, layers) = (
+            onnx.look_up(Tables::NETWORK_OF_CELL, self.tables.network_of_cell.iter().copied(), count, cell),
+            topology.layers(),
+        );
+        let parameters = |onnx: &mut Builder, depth: usize, are_biases: bool| {
+            let (layer, networks) = (layers[depth], self.tables.weights.chunks(topology.weights()));
+            let rows = networks.flat_map(|weights| weights[layer.start..layer.end()].chunks_exact(layer.inputs + 1));
+            let table = match are_biases {
+                true => onnx
+                    .named(Tables::biases_name(depth))
+                    .reals(&[count, layer.units], rows.map(|row| row[layer.inputs])),
+                false => onnx.named(Tables::weights_name(depth)).reals(
+                    &[count, layer.units, layer.inputs],
+                    rows.flat_map(|row| row[..layer.inputs].iter().copied()),
+                ),
             };
-        let biases = |onnx: &mut Builder, layer: crate::model::Layer| {
-            parameters(onnx, layer, layer.inputs..layer.inputs + 1, &[])
+            onnx.op("Gather", &[table, network])
         };
         if topology.reads.is_empty() {
-            return biases(onnx, layers[layers.len() - 1]);
+            return parameters(onnx, layers.len() - 1, true);
         }
         let (centres, scales) = (
             self.gather_reals(onnx, |lookup| &lookup.centres, pieces),
@@ -147,10 +159,10 @@ impl Controller {
         );
         let offsets = onnx.op("Sub", &[state, centres]);
         let places = onnx.op("Mul", &[offsets, scales]);
-        layers.iter().enumerate().fold(onnx.columns(places, &topology.reads), |values, (depth, &layer)| {
-            let factors = [parameters(onnx, layer, 0..layer.inputs, &[layer.inputs]), onnx.unsqueeze(values, 1)];
+        (0..layers.len()).fold(onnx.columns(places, &topology.reads), |values, depth| {
+            let factors = [parameters(onnx, depth, false), onnx.unsqueeze(values, 1)];
             let products = onnx.op("Mul", &factors);
-            let parts = [onnx.sum(products), biases(onnx, layer)];
+            let parts = [onnx.sum(products), parameters(onnx, depth, true)];
             let sums = onnx.op("Add", &parts);
             if depth + 1 < layers.len() { onnx.op("Relu", &[sums]) } else { sums }
         })

@@ -8,6 +8,7 @@ mod core;
 mod matrix;
 mod obligations;
 mod potential;
+mod setting;
 mod slopes;
 
 use serde::{Deserialize, Serialize};
@@ -15,6 +16,7 @@ use serde::{Deserialize, Serialize};
 pub use chart::Chart;
 pub use obligations::{Checks, Finding, Flaw, Obligations};
 pub use potential::{Blur, Dense, Potential};
+pub use setting::Setting;
 pub use slopes::Slopes;
 
 use super::{Function, Graph};

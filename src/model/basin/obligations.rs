@@ -86,12 +86,10 @@ impl Step {
         let controls = graph.call_apart(&plant.applied(law), &sensed, 0);
         let mut next =
             graph.call(&unclamped, |_, var| if let Var::Input(input) = var { Some(controls[input]) } else { None });
-        for (state, (next, [lo, hi])) in next.iter_mut().zip(limits).enumerate() {
+        for (state, (next, limits)) in next.iter_mut().zip(limits).enumerate() {
             let slack = if plant.flow.is_some() { graph.var(Var::Local(state)) } else { graph.number(0) };
-            *next =
-                [(Binary::Max, lo), (Binary::Min, hi)].into_iter().fold(graph.add(*next, slack), |value, (op, end)| {
-                    end.map(|end| graph.number(end)).map_or(value, |end| graph.binary(op, value, end))
-                });
+            let moved = graph.add(*next, slack);
+            *next = graph.held(moved, &limits);
         }
         let steps: Vec<_> = next.iter().zip(&present).map(|(&next, &present)| graph.sub(next, present)).collect();
         // Fenced, so that each step is worked out once and not in every unit.
@@ -113,10 +111,20 @@ impl Step {
 }
 
 impl Obligations {
-    /// `law` is in the chart's coordinates.
-    pub fn new(chart: &Chart, law: &Function, potential: &Potential, precision: Precision) -> Result<Self, Flaw> {
+    /// `law` is in the chart's coordinates. Without `rest`, it finds a box that holds the equilibrium.
+    pub fn new(
+        chart: &Chart,
+        law: &Function,
+        potential: &Potential,
+        rest: Option<&[Interval]>,
+        precision: Precision,
+    ) -> Result<Self, Flaw> {
         let (plant, neighbourhood) = (&chart.plant, Neighbourhood::new(chart, law));
-        let rest = neighbourhood.rest(&potential.centre).ok_or(Flaw::NoEquilibrium)?;
+        let least = neighbourhood.rest(&potential.centre).ok_or(Flaw::NoEquilibrium)?;
+        // With room to spare, so that a check with slightly other bounds agrees.
+        let roomy = || least.iter().map(|&side| side + Interval::symmetric(16.0 * side.radius())).collect();
+        let rest: Vec<_> = rest.map_or_else(roomy, <[_]>::to_vec);
+        rest.iter().zip(&least).all(|(rest, &least)| rest.contains(least)).then_some(()).ok_or(Flaw::NoEquilibrium)?;
         let shape = potential.shape().ok_or(Flaw::Core)?;
         let core = neighbourhood.core(&potential.raw_features(), &rest, &shape).ok_or(Flaw::Core)?;
         let features = potential.features(&rest);
@@ -138,9 +146,9 @@ impl Obligations {
         Ok(Self {
             calm: Step::new(chart, law, &features, Precision::Float64, calm),
             rough: is_rough.then(|| Step::new(chart, law, &features, precision, winds)),
-            flow: plant
-                .flow_terms()
-                .map(|terms| (Relaxation::exporting(&inputs, states.len(), &[(&controls, &states)], precision), terms)),
+            flow: plant.flow_terms().map(|terms| {
+                (Relaxation::exporting(&inputs, states.len(), &[(&controls, &states)], precision), terms.tape())
+            }),
             obstacles: Tape::new(&graph, &obstacles),
             obstacle_count: obstacles.len(),
             allowed: plant.states.iter().zip(plant.unclamped().1).map(allowed).collect(),

@@ -39,7 +39,7 @@ impl Verification {
         if let Some(counterexample) = &self.counterexample {
             return counterexample.diagnostic(spec);
         } else if self.covers_start {
-            return crate::passes::explain::start_beyond_grid(spec);
+            return spec.start_beyond_grid();
         }
         let Some(start) = spec.starts.first() else {
             let hint = "give a `start`, so that the proof can follow it and a violation can be shown";

@@ -121,16 +121,14 @@ impl<'l> Level<'l> {
         });
         let sides = |axis: usize, is_sweep: bool| -> Vec<Option<[i64; 2]>> {
             let (cuts, own) = (&self.fine.axes[axis], std::array::from_fn(|lane| places[lane % places.len()][axis]));
-            let (mut landing, mut step) =
-                (if is_sweep { images.swept[axis] } else { images.next[axis] }, images.step[axis]);
-            (0..LANES).for_each(|lane| landing.set(lane, landing.get(lane) - cuts.centre(own[lane])));
-            if is_sweep || self.feedback.limits[axis] != [None, None] {
-                step = crate::enclose::Lanes::splat(Interval::UNDEFINED);
-            }
-            let (covers, [least, most]) = (
-                closed_loop::covers(cuts, &own, &step, &landing),
-                closed_loop::limit_cells(cuts, &self.feedback.limits[axis]),
-            );
+            let (values, change) = if is_sweep {
+                (&images.swept[axis], &images.sweep[axis])
+            } else {
+                (&images.next[axis], &images.step[axis])
+            };
+            let (mut covers, [least, most]) =
+                (cuts.covers_of(&own, values), cuts.cells_of(&self.feedback.limits[axis]));
+            closed_loop::keep_direction(&mut covers, change);
             let shift = self.feedback.constant_steps[axis]
                 .as_ref()
                 .and_then(|step| cuts.whole_cells(step))

@@ -3,14 +3,13 @@
 mod check;
 mod nearest;
 mod regions;
-mod rounding;
 mod separation;
 
 use nalgebra::{DMatrix, DVector};
 use serde::{Deserialize, Serialize};
 
+pub use crate::model::Rounding;
 pub use nearest::nearest;
-pub use rounding::Rounding;
 
 use super::train::{Lesson, Limits, Residual, Trainer};
 use crate::model::forward;

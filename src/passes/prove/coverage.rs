@@ -6,28 +6,10 @@ use rustc_hash::FxHashMap;
 
 use super::Proof;
 use crate::mesh::Splits;
-use crate::model::{Coordinates, Function, Grid};
+use crate::model::{Coordinates, Function, Grid, Status};
 use crate::passes::assign::Plan;
 use crate::passes::cells::{CellSet, Layout};
 use crate::passes::classify::{Conditions, Membership, classify};
-
-/// What is proven of a state.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[repr(u8)]
-pub enum Status {
-    /// Nothing.
-    Uncertified,
-    /// It stays safe.
-    Safe,
-    /// It stays safe and gets to [`Status::InGoal`] within `max_steps`.
-    Reaching,
-    /// It is in the goal.
-    InGoal,
-}
-
-impl Status {
-    pub const ALL: [Self; 4] = [Self::Uncertified, Self::Safe, Self::Reaching, Self::InGoal];
-}
 
 /// The states that must be certified.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -125,8 +125,7 @@ impl<'a> Imager<'a> {
     ) -> Vec<Stretch> {
         let (splits, axes): (&Splits, _) = (mesh.splits(), fine.axes.len());
         let halvings: Vec<_> = (0..axes).map(|axis| splits.halvings(axis)).collect();
-        let limits: Vec<_> =
-            fine.axes.iter().zip(&self.limits).map(|(axis, limits)| closed_loop::limit_cells(axis, limits)).collect();
+        let limits: Vec<_> = fine.axes.iter().zip(&self.limits).map(|(axis, limits)| axis.cells_of(limits)).collect();
         let winds: Vec<_> = self.plant.disturbances.iter().map(|wind| wind.range()).collect();
         mesh.bound(
             axes,

@@ -14,8 +14,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub use crate::model::Status;
 pub(super) use coverage::fine_coordinates;
-pub use coverage::{Coverage, Start, Status};
+pub use coverage::{Coverage, Start};
 
 use super::Monitor;
 use super::assign::Plan;

@@ -204,8 +204,7 @@ pub fn reach(plant: &Plant, monitor: &dyn Monitor) -> Result<Reach, TooLarge> {
                 pending.push((state, finer));
                 continue;
             }
-            let (indexer, limits) =
-                (domain.indexer(plant, &shared), closed_loop::limit_cells(axis, &motions[state].limits));
+            let (indexer, limits) = (domain.indexer(plant, &shared), axis.cells_of(&motions[state].limits));
             tables.push((state, Table { indexer, entries, limits, cells: axis.cells(), periodic: axis.is_periodic() }));
         }
     }

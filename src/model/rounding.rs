@@ -76,7 +76,7 @@ impl Rounding {
     }
 
     /// The inputs of the output layer. A ReLU adds no error.
-    pub(super) fn features(&self, layers: &[Layer], weights: &[f64]) -> Vec<Feature> {
+    pub fn features(&self, layers: &[Layer], weights: &[f64]) -> Vec<Feature> {
         let places = self.place_errors.iter().map(|&error| Feature { magnitude: 1.0, error }).collect();
         layers[..layers.len() - 1].iter().fold(places, |inputs: Vec<Feature>, layer| {
             (0..layer.units).map(|unit| self.unit(&weights[layer.unit(unit)], &inputs)).collect()
@@ -84,7 +84,7 @@ impl Rounding {
     }
 
     /// The error of an output; NaN if it may overflow.
-    pub(super) fn error(&self, row: &[f64], features: &[Feature]) -> f64 {
+    pub fn error(&self, row: &[f64], features: &[Feature]) -> f64 {
         self.unit(row, features).error
     }
 }

@@ -1,0 +1,81 @@
+//! `rav simulate` and `rav explain`.
+
+use std::io::{BufWriter, Write};
+use std::path::PathBuf;
+
+use rav::{Build, Ending, Error, Sample};
+
+use super::{Exit, Tuning, note, print, refuse_or_show};
+
+#[derive(clap::Args)]
+pub struct Simulate {
+    spec: PathBuf,
+    /// The first state, in the order of the spec
+    #[arg(long, value_name = "X,Y,...", value_delimiter = ',', allow_hyphen_values = true, required = true, value_parser = number)]
+    from: Vec<f64>,
+    /// The most steps
+    #[arg(long, value_name = "N", default_value_t = 1000)]
+    steps: usize,
+    /// A constant for each disturbance [default: the middle of its range]
+    #[arg(long, value_name = "W,...", value_delimiter = ',', allow_hyphen_values = true, value_parser = number)]
+    disturbance: Option<Vec<f64>>,
+    #[command(flatten)]
+    tuning: Tuning,
+}
+
+#[derive(clap::Args)]
+pub struct Explain {
+    spec: PathBuf,
+    /// The state, in the order of the spec
+    #[arg(long, value_name = "X,Y,...", value_delimiter = ',', allow_hyphen_values = true, required = true, value_parser = number)]
+    at: Vec<f64>,
+    #[command(flatten)]
+    tuning: Tuning,
+}
+
+fn number(text: &str) -> Result<f64, String> {
+    text.trim()
+        .parse()
+        .ok()
+        .filter(|x: &f64| x.is_finite())
+        .ok_or("expected finite numbers, with commas between them".to_owned())
+}
+
+fn build(spec: &PathBuf, tuning: &Tuning) -> Result<Build, Error> {
+    let (mut compiler, bar) = tuning.compiler()?;
+    let build = compiler.build(spec);
+    bar.hide();
+    build
+}
+
+pub fn simulate(args: &Simulate) -> Exit {
+    let run = || {
+        let build = build(&args.spec, &args.tuning)?;
+        let simulation = build.simulation()?;
+        let samples = simulation.run(&args.from, args.disturbance.as_deref())?.take(args.steps.saturating_add(1));
+        let (mut out, mut last) = (BufWriter::new(std::io::stdout().lock()), None);
+        writeln!(out, "step,{},status", [&build.summary.states[..], &build.summary.inputs].concat().join(",")).ok();
+        for (step, Sample { state, control, status, ending }) in samples.enumerate() {
+            let values: String = state.iter().chain(&control).map(|value| format!("{value:?},")).collect();
+            last = ending.map(|ending| (step, ending));
+            // A closed pipe is the reader's choice.
+            if writeln!(out, "{step},{values}{}", status as u8).is_err() {
+                break;
+            }
+        }
+        out.flush().ok();
+        last.iter().for_each(|(step, ending)| note(&format!("after {step} steps {ending}\n")));
+        Ok(if last.is_none_or(|last| last.1 == Ending::Goal) { Exit::Proven } else { Exit::Unproven })
+    };
+    run().unwrap_or_else(refuse_or_show)
+}
+
+pub fn explain(args: &Explain) -> Exit {
+    build(&args.spec, &args.tuning).and_then(|build| build.explain(&args.at)).map_or_else(
+        refuse_or_show,
+        |explanation| {
+            print(&explanation.lines.iter().map(|(topic, text)| format!("{topic:<9} {text}\n")).collect::<String>());
+            if explanation.is_certified { Exit::Proven } else { Exit::Unproven }
+        },
+    )
+}

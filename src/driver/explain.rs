@@ -1,0 +1,194 @@
+//! Why one state is or is not certified.
+
+use super::Error;
+use super::build::{Build, CellMap, Results};
+use crate::emit::Controller;
+use crate::enclose::Interval;
+use crate::mesh::Piece;
+use crate::model::{Status, Tape, rounded};
+use crate::passes::explain::Evidence;
+use crate::passes::prove::Proof;
+
+/// How far a given policy is followed from an uncertified state.
+const FOLLOWED_STEPS: usize = 2000;
+
+/// What a build has to say about one state.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Explanation {
+    /// Whether it has all that the spec claims for any state: the best status, or else a region or a stable label.
+    pub is_certified: bool,
+    /// A topic and a sentence each.
+    pub lines: Vec<(String, String)>,
+}
+
+impl Explanation {
+    fn say(&mut self, topic: &str, text: impl Into<String>) {
+        self.lines.push((topic.to_owned(), text.into()));
+    }
+}
+
+impl Build {
+    fn sides(&self, sides: impl Iterator<Item = Interval>) -> String {
+        let side = |(state, side): (&crate::model::State, Interval)| {
+            format!("{} in [{}, {}]", state.name, rounded(side.lo), rounded(side.hi))
+        };
+        self.spec.plant.states.iter().zip(sides).map(side).collect::<Vec<_>>().join(", ")
+    }
+
+    fn rank(&self, cell: usize, piece: impl Fn(&Proof) -> usize) -> Option<u32> {
+        let (plans, proof) = match &self.results {
+            Results::Synthesised(own) => (&own.assignment.as_ref()?.plans, own.proof.as_deref()),
+            Results::Given(own) => (&own.verification.plans, Some(&own.verification.proof)),
+            Results::Absent => return None,
+        };
+        let refined = |proof: &Proof| {
+            Some(proof.ranks[proof.cells.binary_search(&cell).ok()? * proof.splits.pieces_per_root() + piece(proof)])
+        };
+        Some(proof.and_then(refined).unwrap_or(plans[cell].rank))
+    }
+
+    fn explain_shortfall(
+        &self,
+        cell: usize,
+        state: &[f64],
+        map: CellMap<'_>,
+        explanation: &mut Explanation,
+    ) -> Option<()> {
+        let Some(own) = self.synthesis() else {
+            let reason = if map.terrain.blocked.contains(map.layout, cell) {
+                "its cell meets an obstacle"
+            } else {
+                "the proof does not cover it; a `start` there makes the proof follow it"
+            };
+            explanation.say("because", reason);
+            let (steps, last) =
+                self.simulation().ok()?.run(state, None).ok()?.take(FOLLOWED_STEPS).enumerate().last()?;
+            explanation.say(
+                "simulated",
+                format!(
+                    "after {steps} steps {}",
+                    last.ending.map_or("it is still going".to_owned(), |ending| ending.to_string())
+                ),
+            );
+            return Some(());
+        };
+        let (reach, terrain, start, plans) =
+            (&*own.reach, map.terrain, &**own.start.as_ref()?, &own.assignment.as_ref()?.plans);
+        let cause = Evidence {
+            spec: &self.spec,
+            reach,
+            terrain,
+            start,
+            plans,
+            coverage: map.coverage,
+            proof: own.proof.as_deref(),
+        }
+        .cause(cell);
+        explanation.say("because", cause.reason);
+        explanation.say("try", cause.hint);
+        Some(())
+    }
+
+    fn explain_controller(
+        &self,
+        controller: &Controller,
+        map: CellMap<'_>,
+        state: &[f64],
+        explanation: &mut Explanation,
+    ) -> Option<()> {
+        let (control, status) = controller.evaluate(state)?;
+        let wanted = if map.terrain.has_goal { Status::Reaching } else { Status::Safe };
+        let located = controller.locate(state);
+        let piece = |proof: &Proof| {
+            let path = |(axis, &x): (usize, &f64)| {
+                Some(
+                    proof.splits.paths(axis)[map.plant.grid.axes[axis]
+                        .refined(1 << proof.splits.halvings(axis))
+                        .locate(x)?
+                        .0
+                        % (1 << proof.splits.halvings(axis))],
+                )
+            };
+            state.iter().enumerate().filter_map(path).sum()
+        };
+        let steps = located
+            .and_then(|cell| self.rank(cell, piece))
+            .map_or(self.summary.max_steps, |rank| rank.min(self.summary.max_steps));
+        explanation.is_certified = status >= wanted;
+        explanation.say(
+            "status",
+            match status {
+                Status::Uncertified => "0, no guarantee".to_owned(),
+                Status::Safe => "1, it stays safe".to_owned(),
+                Status::Reaching => format!("2, it stays safe and reaches the goal within {steps} steps"),
+                Status::InGoal if controller.taken_over(state).is_some() => {
+                    "3, a region's law keeps it safe for ever".to_owned()
+                }
+                Status::InGoal => "3, it is in the goal".to_owned(),
+            },
+        );
+        let inputs =
+            map.plant.inputs.iter().zip(control).map(|(input, value)| format!("{} = {}", input.name, rounded(value)));
+        explanation.say("control", inputs.collect::<Vec<_>>().join(", "));
+        let Some(cell) = located else {
+            explanation.say("cell", "it lies outside the cells");
+            return None;
+        };
+        explanation.say(
+            "cell",
+            self.sides(
+                map.plant.grid.axes.iter().zip(map.layout.coordinates(cell)).map(|(axis, index)| axis.cell(index)),
+            ),
+        );
+        (status < wanted).then(|| self.explain_shortfall(cell, state, map, explanation))?
+    }
+
+    /// Why `state` is or is not certified.
+    pub fn explain(&self, state: &[f64]) -> Result<Explanation, Error> {
+        self.spec.check_state(state)?;
+        let (mut explanation, mut is_claimed) = (Explanation { is_certified: false, lines: Vec::new() }, false);
+        explanation.say("state", self.spec.plant.describe(state));
+        if let Some((controller, map)) = self.controller().zip(self.cell_map()) {
+            self.explain_controller(controller, map, state, &mut explanation);
+        }
+        for own in &self.claims.attractors {
+            let (region, level) = (&own.export, rounded(own.result.basin.level));
+            let reduced = region.domain.reduce(state);
+            let values =
+                Tape::new(&region.value.graph, &region.value.outputs).estimate(|var| reduced[var.state().unwrap_or(0)]);
+            is_claimed |= region.domain.contains(&reduced) && values[1] == 1.0;
+            explanation.say(
+                &own.name,
+                match values[1] == 1.0 {
+                    _ if !region.domain.contains(&reduced) => "it lies outside the states' ranges".to_owned(),
+                    true => {
+                        format!("in the region of attraction: v is {}, and the level is {level}", rounded(values[0]))
+                    }
+                    false => format!("outside the proven region: v is {}, above the level {level}", rounded(values[0])),
+                },
+            );
+        }
+        let ranges: Vec<_> = self.spec.plant.states.iter().map(|state| state.range()).collect();
+        for (name, stable) in &self.claims.stabilities {
+            let sides = |piece: &'_ [u32]| {
+                piece
+                    .iter()
+                    .zip(&ranges)
+                    .map(|(&code, &range)| Piece::side(code, range))
+                    .collect::<crate::mesh::Sides>()
+            };
+            let found = stable
+                .boxes()
+                .find(|(piece, _)| sides(piece).iter().zip(state).all(|(side, &x)| side.contains(Interval::point(x))));
+            is_claimed |= found.is_some();
+            explanation.say(
+                name,
+                found.map_or("in no proven box: the label may change nearby".to_owned(), |(piece, label)| {
+                    format!("the label is {label} on all of {}", self.sides(sides(piece).into_iter()))
+                }),
+            );
+        }
+        explanation.is_certified |= is_claimed && self.controller().is_none();
+        Ok(explanation)
+    }
+}

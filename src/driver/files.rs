@@ -1,0 +1,135 @@
+//! A build's output files.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::build::{Build, Results};
+use super::{Error, output};
+use crate::emit::boxes;
+use crate::emit::certificate::{Certificate, Contents, Ranking, Ranks};
+use crate::passes::Pass;
+use crate::passes::assign::Plan;
+use crate::passes::prove::{Claim, Proof};
+
+/// The files that a spec consists of or names, the spec first.
+pub(super) type Inputs = Vec<(PathBuf, Arc<[u8]>)>;
+
+/// What [`Build::write`] wrote.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Written {
+    /// Each file and its size.
+    pub files: Vec<(PathBuf, usize)>,
+    /// What the constant tables of `controller.c` take once it is compiled.
+    pub table_bytes: Option<usize>,
+}
+
+type Files = Vec<(String, Vec<u8>)>;
+
+impl Build {
+    /// Each input by its path from the spec's folder. A spec's own name plays a part only where another file may use it.
+    pub(super) fn named_inputs(&self) -> impl Iterator<Item = (String, &[u8])> {
+        let folder = self.inputs.first().and_then(|spec| spec.0.parent()).unwrap_or(Path::new(""));
+        self.inputs.iter().map(move |(path, bytes)| match self.inputs.len() {
+            1 => ("spec.rav".to_owned(), &bytes[..]),
+            _ => (Certificate::key(path.strip_prefix(folder).unwrap_or(path)), &bytes[..]),
+        })
+    }
+
+    fn ranking(&self) -> Option<Ranking> {
+        let (map, no_proof) = (self.cell_map()?, Proof::default());
+        let (plans, proof) = match &self.results {
+            Results::Synthesised(own) => (&own.assignment.as_ref()?.plans, own.proof.as_deref().unwrap_or(&no_proof)),
+            Results::Given(own) => (&own.verification.plans, &own.verification.proof),
+            Results::Absent => return None,
+        };
+        let horizon = self.spec.horizon.unwrap_or(Claim::UNBOUNDED);
+        let rank = |rank: u32| match rank {
+            Plan::UNSAFE => Ranks::UNCERTIFIED,
+            _ if rank > horizon => Ranks::SAFE,
+            _ => rank as i32,
+        };
+        let swept = (0..plans.len()).filter(|_| map.plant.flow.is_some());
+        Some(Ranking {
+            parts: self.parts.clone(),
+            strides: map.layout.strides.clone(),
+            hidden: self.summary.networks.as_ref().map_or_else(Vec::new, |networks| networks.hidden.clone()),
+            cells: plans.iter().map(|plan| rank(plan.rank)).collect(),
+            refined: proof.cells.clone(),
+            splits: proof.splits.0.clone(),
+            pieces: proof.ranks.iter().copied().map(rank).collect(),
+            clear: swept
+                .map(|cell| if map.terrain.blocked.contains(map.layout, cell) { Ranks::UNCERTIFIED } else { 0 })
+                .collect(),
+        })
+    }
+
+    fn certificate(&self) -> Certificate {
+        // However a spec's lines end, it gives the same bytes.
+        let contents = |(index, (name, bytes)): (usize, (String, &[u8]))| match index == 0 || name.ends_with(".rav") {
+            true => (name, Contents::Text(encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n"))),
+            false => (name, Contents::new(bytes)),
+        };
+        Certificate {
+            version: Certificate::VERSION,
+            spec: self.named_inputs().next().map(|spec| spec.0).unwrap_or_default(),
+            files: self.named_inputs().enumerate().map(contents).collect(),
+            controller: self.ranking(),
+            lyapunov: self.claims.attractors.iter().map(|own| (own.name.clone(), own.result.basin.clone())).collect(),
+        }
+    }
+
+    fn exports(&self) -> (Files, Option<usize>) {
+        if self.controller().is_none() && self.summary.until < Pass::Prove {
+            return Default::default();
+        }
+        let (mut c, mut onnx, mut claims, mut certificate, mut report) =
+            (None, None, Vec::new(), Vec::new(), String::new());
+        let mut write_all = || {
+            rayon::scope(|scope| {
+                scope.spawn(|_| c = self.controller().map(|own| own.to_c()));
+                scope.spawn(|_| certificate = serde_json::to_vec(&self.certificate()).unwrap_or_default());
+                scope.spawn(|_| report = self.report());
+                scope.spawn(|_| onnx = self.controller().map(|own| ("controller.onnx".to_owned(), own.to_onnx())));
+                scope.spawn(|_| {
+                    let regions =
+                        self.claims.attractors.iter().map(|own| (format!("{}.onnx", own.name), own.export.to_onnx()));
+                    let labels = self
+                        .claims
+                        .stabilities
+                        .iter()
+                        .map(|(name, own)| (format!("{name}.csv"), boxes::csv(&self.spec.plant.states, own)));
+                    claims = regions.chain(labels).collect();
+                });
+            })
+        };
+        if let Some(pool) = &self.pool {
+            pool.install(write_all)
+        } else {
+            write_all()
+        }
+        let table_bytes = c.as_ref().map(|c| c.table_bytes);
+        let c = c
+            .into_iter()
+            .flat_map(|c| [("controller.c", c.source.into_bytes()), ("controller.h", c.header.into_bytes())]);
+        let summary = format!("{:#}\n", serde_json::json!(self.summary)).into_bytes();
+        let always =
+            [("summary.json", summary), ("report.html", report.into_bytes()), (Certificate::FILE, certificate)];
+        let named = |(name, contents): (&str, Vec<u8>)| (name.to_owned(), contents);
+        (onnx.into_iter().chain(c.map(named)).chain(claims).chain(always.map(named)).collect(), table_bytes)
+    }
+
+    /// The name and the contents of each output file. There are none before `compose`.
+    pub fn files(&self) -> Vec<(String, Vec<u8>)> {
+        self.exports().0
+    }
+
+    /// Writes [`Self::files`] into `folder`. If that fails or is killed, the previous output stays whole.
+    pub fn write(&self, folder: impl AsRef<Path>) -> Result<Written, Error> {
+        let ((files, table_bytes), folder) = (self.exports(), folder.as_ref());
+        output::replace(folder, &files, self.inputs.iter().map(|input| input.0.as_path()))?;
+        Ok(Written {
+            files: files.iter().map(|(name, contents)| (folder.join(name), contents.len())).collect(),
+            table_bytes,
+        })
+    }
+}

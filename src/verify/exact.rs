@@ -1,0 +1,104 @@
+//! Exact arithmetic, for the images that floats cannot tell from those that end on a face.
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use super::ranks::Map;
+use super::steps::Part;
+use crate::enclose::{Binary, End, Exact, ExactInterval, Interval};
+use crate::model::{Graph, Plant, Tape, Var};
+
+/// For each state, then for each state's sweep in a true flow: its change, and where it ends up.
+pub struct Motions(Vec<[Tape; 2]>);
+
+impl Motions {
+    pub fn new(plant: &Plant) -> Self {
+        let (graph, states) = (&mut Graph::default(), plant.states.len());
+        let (present, mut changes) =
+            (graph.states(states), graph.call(&plant.unclamped().0.plus_states(-1), |_, _| None));
+        if let Some(terms) = plant.flow_terms().map(|terms| graph.call(&terms, |_, _| None)) {
+            changes.iter_mut().zip(&terms).for_each(|(change, &slack)| *change = graph.add(*change, slack));
+            changes.extend(&terms[states..]);
+        }
+        let tapes = |(&change, &present)| [change, graph.add(present, change)].map(|root| Tape::new(graph, &[root]));
+        Self(changes.iter().zip(present.iter().cycle()).map(tapes).collect())
+    }
+}
+
+/// One thread's results so far. Many parts differ only in what a motion does not read.
+#[derive(Default)]
+pub struct Memo(FxHashMap<smallvec::SmallVec<[u64; 8]>, Option<Rc<ExactInterval>>>);
+
+pub struct Exactly<'e> {
+    pub plant: &'e Plant,
+    pub map: &'e Map,
+    pub motions: &'e Motions,
+    pub part: &'e Part,
+    /// For each input, its floats, and its value if it is discrete.
+    pub inputs: &'e [(Interval, Option<&'e Exact>)],
+}
+
+impl Exactly<'_> {
+    fn side(&self, state: usize) -> ExactInterval {
+        let (code, cell) = (self.part.piece.0[state], self.map.grid.axes[state].exact_cell(self.part.at[state]));
+        let (parts, width) = (1 << code.ilog2(), &cell.hi.value - &cell.lo.value);
+        let face = |index: u32| &cell.lo.value + &width.scaled(index.into(), parts.into());
+        let hi =
+            if code - parts + 1 == parts { cell.hi.clone() } else { End { value: face(code - parts + 1), open: true } };
+        ExactInterval { lo: End::closed(face(code - parts)), hi }
+    }
+
+    fn value(&self, var: Var) -> Option<ExactInterval> {
+        let between = |lo: &Exact, hi: &Exact| ExactInterval::closed(lo.clone(), hi.clone());
+        match var {
+            Var::State(state) => Some(self.side(state)),
+            Var::Disturbance(wind) => {
+                Some(between(&self.plant.disturbances[wind].lo, &self.plant.disturbances[wind].hi))
+            }
+            Var::Input(input) => match self.inputs[input] {
+                (_, Some(choice)) => Some(ExactInterval::point(choice.clone())),
+                (floats, None) => {
+                    let range = between(&self.plant.inputs[input].lo, &self.plant.inputs[input].hi);
+                    ExactInterval::binary(Binary::Meet, ExactInterval::from_floats(floats).as_ref(), Some(&range))
+                }
+            },
+            _ => None,
+        }
+    }
+
+    fn enclose(&self, motion: usize, form: usize, memo: &mut Memo) -> Option<Rc<ExactInterval>> {
+        let tape = &self.motions.0[motion][form];
+        let names = tape.vars().iter().flat_map(|var| match *var {
+            Var::State(state) => [self.part.at[state] as u64, self.part.piece.0[state].into()],
+            Var::Input(input) => [self.inputs[input].0.lo.to_bits(), self.inputs[input].0.hi.to_bits()],
+            _ => [0; 2],
+        });
+        let compute = || {
+            let values: FxHashMap<_, _> =
+                tape.vars().iter().map(|&var| Some((var, self.value(var)?))).collect::<Option<_>>()?;
+            tape.enclose_exactly(|var| values[&var].clone()).pop()?.map(Rc::new)
+        };
+        memo.0.entry(names.chain([(2 * motion + form) as u64]).collect()).or_insert_with(compute).clone()
+    }
+
+    /// Drops the ends of `cover`, on the fine grid, that a motion's image does not meet.
+    pub fn trim(&self, motion: usize, cover: &mut [i64; 2], memo: &mut Memo) {
+        let state = motion % self.plant.states.len();
+        let (axis, reads_itself) =
+            (&self.map.fine.axes[state], self.motions.0[motion][0].vars().contains(&Var::State(state)));
+        let by_change = self.enclose(motion, 0, memo).map(|change| Rc::new(change.add(&self.side(state))));
+        for image in by_change.into_iter().chain(reads_itself.then(|| self.enclose(motion, 1, memo)).flatten()) {
+            let is_past_end = |index: i64| !axis.is_periodic() && index == axis.cells() as i64;
+            if !is_past_end(cover[0] + 1) && axis.exact_face(cover[0] + 1).is_some_and(|face| image.lo.value >= face) {
+                cover[0] = (cover[0] + 1).min(cover[1]);
+            }
+            let stops_short = |face: Exact| {
+                image.hi.value < face || (image.hi.value == face && (image.hi.open || is_past_end(cover[1])))
+            };
+            if axis.exact_face(cover[1]).is_some_and(stops_short) {
+                *cover = [cover[0].min(cover[1] - 1), cover[1] - 1];
+            }
+        }
+    }
+}

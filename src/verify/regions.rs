@@ -1,0 +1,158 @@
+//! Checks the ranks against the spec's regions: obstacles, goals and `start`.
+
+use rayon::prelude::*;
+
+use super::ranks::{Block, Map, Rank, UNCERTIFIED};
+use crate::enclose::{End, ExactInterval, Interval, LANES, Truth};
+use crate::model::relax::Relaxation;
+use crate::model::{Coordinates, Function, Region, Tape};
+
+/// A piece on which a condition stays open is cut into at most this many boxes.
+const MAX_PARTS: usize = 4096;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Contact {
+    /// The condition may hold inside a piece.
+    Interior,
+    /// It may hold at one of the piece's states.
+    Anywhere,
+}
+
+struct Condition<'c> {
+    map: &'c Map,
+    tape: Tape,
+    relaxation: Relaxation,
+    axes: Vec<usize>,
+}
+
+impl Condition<'_> {
+    fn sides(&self, block: &Block) -> Vec<Interval> {
+        let side = |(axis, [first, last]): (&crate::model::Axis, &[i64; 2])| {
+            axis.cell(*first as usize).hull(axis.cell(*last as usize))
+        };
+        self.map.fine.axes.iter().zip(block).map(side).collect()
+    }
+
+    fn may_hold(&self, boxes: &[Vec<Interval>]) -> Vec<bool> {
+        let mut relaxed = self.relaxation.batch();
+        let batch = |boxes: &[Vec<Interval>]| {
+            relaxed.run(|lane, var| var.state().map_or(Interval::UNDEFINED, |axis| boxes[lane % boxes.len()][axis]));
+            (0..boxes.len()).map(|lane| relaxed.range(0).get(lane).truth() != Truth::Never).collect::<Vec<_>>()
+        };
+        boxes.chunks(LANES).flat_map(batch).collect()
+    }
+
+    /// Only exact ends show that a region which touches a face stays out.
+    fn may_hold_exactly(&self, block: &Block, contact: Contact) -> bool {
+        let side = |var: crate::model::Var| {
+            let axis = var.state().unwrap_or(0);
+            let ([first, last], cuts) = (block[axis].map(|index| index as usize), &self.map.fine.axes[axis]);
+            let side = ExactInterval { lo: End::closed(cuts.cuts()[first].clone()), hi: cuts.exact_cell(last).hi };
+            if contact == Contact::Interior { side.interior() } else { side }
+        };
+        ExactInterval::floats(self.tape.enclose_exactly(side)[0].as_ref()).truth() != Truth::Never
+    }
+
+    fn may_hold_in_parts(&self, block: &Block) -> bool {
+        let mut open = vec![self.sides(block)];
+        for &axis in self.axes.iter().cycle() {
+            let halves = |sides: &Vec<Interval>| {
+                let Interval { lo, hi } = sides[axis];
+                [(lo, sides[axis].mid()), (sides[axis].mid(), hi)]
+                    .map(|(lo, hi)| [&sides[..axis], &[Interval { lo, hi }], &sides[axis + 1..]].concat())
+            };
+            let parts: Vec<_> = open.iter().flat_map(halves).collect();
+            open = self.may_hold(&parts).into_iter().zip(parts).filter_map(|(may, part)| may.then_some(part)).collect();
+            if open.is_empty()
+                || open.len() > MAX_PARTS
+                || open[0][axis].width() < 1e-9 * self.map.fine.axes[axis].range().width()
+            {
+                break;
+            }
+        }
+        !open.is_empty()
+    }
+
+    /// The two halves of a block, cut between cells where it has several.
+    fn halves(&self, block: &Block) -> Option<[Block; 2]> {
+        let length = |axis: &&usize| {
+            (block[**axis][1] - block[**axis][0] + 1) as f64 / f64::from(1 << self.map.halvings[**axis])
+        };
+        let &axis = self
+            .axes
+            .iter()
+            .filter(|&&axis| block[axis][0] < block[axis][1])
+            .max_by(|a, b| length(a).total_cmp(&length(b)))?;
+        let ([first, last], unit) = (block[axis], if length(&&axis) > 1.0 { 1 << self.map.halvings[axis] } else { 1 });
+        let (middle, mut halves) = (first + (last - first + 1) / unit / 2 * unit, [block.clone(), block.clone()]);
+        (halves[0][axis][1], halves[1][axis][0]) = (middle - 1, middle);
+        Some(halves)
+    }
+}
+
+/// A piece with a rank among `ranks` that `condition` is not shown to keep out of.
+pub fn find(map: &Map, condition: &Function, ranks: [Rank; 2], contact: Contact) -> Option<Coordinates> {
+    /// Exact arithmetic gains nothing on a network, and is slow there.
+    const MAX_EXACT_COST: usize = 100_000;
+    let tape = Tape::new(&condition.graph, &condition.outputs);
+    let (axes, relaxation) =
+        (tape.vars().iter().filter_map(|var| var.state()).collect(), Relaxation::new(condition, map.halvings.len()));
+    let condition = Condition { map, tape, relaxation, axes };
+    let (mut open, is_cheap) = (vec![map.whole()], condition.tape.cost() < MAX_EXACT_COST);
+    while !open.is_empty() {
+        let blocks = open.split_off(open.len().saturating_sub(8 * LANES));
+        let may_hold = condition.may_hold(&blocks.iter().map(|block| condition.sides(block)).collect::<Vec<_>>());
+        for block in blocks.iter().zip(may_hold).filter_map(|(block, may)| may.then_some(block)) {
+            let Some(piece) = map.find(block, ranks) else { continue };
+            let is_within_cell = condition
+                .axes
+                .iter()
+                .all(|&axis| block[axis][0] >> map.halvings[axis] == block[axis][1] >> map.halvings[axis]);
+            if is_within_cell && is_cheap && !condition.may_hold_exactly(block, contact) {
+                continue;
+            }
+            match condition.halves(block) {
+                Some(halves) => open.extend(halves),
+                None if condition.may_hold_in_parts(block) => return Some(piece),
+                None => {}
+            }
+        }
+    }
+    None
+}
+
+/// The spec's obstacles, for the pieces that a true flow passes through between two samples.
+pub struct Obstacles {
+    /// Rank 0 for each cell that they are shown to keep out of.
+    cells: Option<Map>,
+}
+
+impl Obstacles {
+    /// `claimed` says of each cell whether it is clear. The error is a cell that is not, and its obstacle's number.
+    pub fn new(claimed: Option<Map>, obstacles: &[Region]) -> Result<Self, (usize, Vec<f64>)> {
+        if let Some(map) = &claimed {
+            first_contact(map, obstacles, [0, 0], Contact::Interior)?;
+        }
+        Ok(Self { cells: claimed })
+    }
+
+    /// A cell that `block`, on the fine grid of `map`, meets and that is not clear.
+    pub fn find(&self, map: &Map, block: &[[i64; 2]]) -> Option<Coordinates> {
+        let cells: Block =
+            block.iter().zip(&map.halvings).map(|(side, halvings)| side.map(|index| index >> halvings)).collect();
+        self.cells.as_ref().map_or(Some(smallvec::smallvec![0; block.len()]), |own| own.find(&cells, [1, UNCERTIFIED]))
+    }
+}
+
+/// The error is the number of the first of `regions` that [`find`] finds a piece for, and that piece's centre.
+pub fn first_contact(
+    map: &Map,
+    regions: &[Region],
+    ranks: [Rank; 2],
+    contact: Contact,
+) -> Result<(), (usize, Vec<f64>)> {
+    let contact = |(index, region): (usize, &Region)| {
+        Some((index, map.fine.centre(&find(map, &region.condition, ranks, contact)?)))
+    };
+    regions.par_iter().enumerate().find_map_first(contact).map_or(Ok(()), Err)
+}
