@@ -93,7 +93,7 @@ fn users_of(path: &Path) -> Vec<PathBuf> {
     let files = folders.flatten().flatten().map(|entry| entry.path());
     let mut neighbours: Vec<_> = files
         .filter(|file| file.extension().is_some_and(|ending| ending == "rav") && file.is_file() && file != path)
-        .filter_map(|file| Some((std::fs::read_to_string(&file).ok().filter(|text| text.contains('"'))?, file)))
+        .filter_map(|file| Some((std::fs::read_to_string(&file).ok().filter(|text| text.contains("use"))?, file)))
         .map(|(text, file)| (file, crate::syntax::parse(text.trim_start_matches('\u{feff}'), 0).0))
         .collect();
     neighbours.sort_by(|a, b| a.0.cmp(&b.0));

@@ -162,6 +162,11 @@ impl Server {
             "textDocument/didChange" => {
                 let (path, text) = self.documents.change(serde_json::from_value(parameters)?)?;
                 self.workspace.set_text(&path, text);
+                // The check that follows should have the cores to itself.
+                if self.workspace.unfinished().is_some_and(|spec| spec.file(&path).is_some()) {
+                    self.background.replace(None);
+                    self.building = None;
+                }
             }
             "textDocument/didClose" => self.workspace.close(&self.documents.close(serde_json::from_value(parameters)?)),
             "textDocument/didSave" | "workspace/didChangeWatchedFiles" => self.workspace.rescan(),

@@ -125,14 +125,7 @@ impl<'a> Checker<'a> {
         let span = expr.span;
         match &expr.kind {
             ExprKind::Broken => None,
-            ExprKind::Number(text) => match Exact::from_decimal(text) {
-                Some(number) => Some(Value::Number(self.graph.number(number))),
-                None => {
-                    let hint =
-                        format!("a number has at most {0} digits, and an exponent within ±{0}", Exact::MAX_DIGITS);
-                    self.fail(span, "this number is out of range", hint)
-                }
-            },
+            ExprKind::Number(text) => self.literal(text, span).map(Value::Number),
             ExprKind::Text(_) => self.fail(span, "expected a number, found text", "text in quotes only names files"),
             ExprKind::Name(name) => self.lookup(name, span, scope),
             ExprKind::Call(name, arguments) => self.call(name, arguments, span, scope),
@@ -155,6 +148,17 @@ impl<'a> Checker<'a> {
             ExprKind::Chain(first, rest) => self.chain(first, rest, scope),
             ExprKind::If(parts) => self.conditional(parts, span, scope),
         }
+    }
+
+    fn literal(&mut self, text: &'a str, span: Span) -> Option<Id> {
+        if let Some(&id) = self.literals.get(text) {
+            return Some(id);
+        }
+        let Some(number) = Exact::from_decimal(text) else {
+            let hint = format!("a number has at most {0} digits, and an exponent within ±{0}", Exact::MAX_DIGITS);
+            return self.fail(span, "this number is out of range", hint);
+        };
+        Some(*self.literals.entry(text).or_insert(self.graph.number(number)))
     }
 
     fn lookup(&mut self, name: &str, span: Span, scope: &Scope<'a>) -> Option<Value> {

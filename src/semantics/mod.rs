@@ -71,6 +71,8 @@ struct Checker<'a> {
     items: &'a [Item],
     graph: Graph,
     names: FxHashMap<&'a str, (Span, Definition<'a>)>,
+    /// The numbers read so far, by their text.
+    literals: FxHashMap<&'a str, Id>,
     states: Vec<DeclaredState<'a>>,
     inputs: Vec<(&'a crate::syntax::ast::Name, Option<Input>)>,
     disturbances: Vec<Option<Disturbance>>,
@@ -102,6 +104,7 @@ impl<'a> Checker<'a> {
             items,
             graph: Graph::default(),
             names: FxHashMap::default(),
+            literals: FxHashMap::default(),
             states: Vec::new(),
             inputs: Vec::new(),
             disturbances: Vec::new(),

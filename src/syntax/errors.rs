@@ -46,29 +46,29 @@ pub(super) fn too_deep(text: &str) -> Option<usize> {
     let mut open = vec![0];
     let mut offset = 0;
     for line in text.split_inclusive('\n') {
+        let starts_anew = matches!(first_token(line.trim_start()), "let" | "next" | "der" | "const" | "fn");
+        if starts_anew {
+            *open.last_mut()? = 0;
+        }
         let mut quoted = false;
-        for piece in line.split_inclusive(|c: char| !c.is_alphanumeric() && c != '_') {
-            let rest = &line[piece.as_ptr() as usize - line.as_ptr() as usize + piece.len()..];
-            let word = piece.trim_end_matches(|c: char| !c.is_alphanumeric() && c != '_');
-            if let Some(ifs) = open.last_mut().filter(|_| !quoted) {
-                match word {
-                    "if" => *ifs += 1,
-                    "let" | "next" | "der" | "const" | "fn" if piece.as_ptr() == line.trim_start().as_ptr() => *ifs = 0,
-                    _ => {}
-                }
-            }
-            match &piece[word.len()..] {
-                "\"" => quoted = !quoted,
+        for (at, byte) in line.bytes().enumerate() {
+            match byte {
+                b'"' => quoted = !quoted,
                 _ if quoted => {}
-                "/" if rest.starts_with('/') => break,
-                "(" | "[" => open.push(0),
-                ")" | "]" if open.len() > 1 => drop(open.pop()),
-                "," => open.last_mut().into_iter().for_each(|ifs| *ifs = 0),
-                "{" | "}" => open = vec![0],
-                _ => {}
+                b'/' if line[at..].starts_with("//") => break,
+                b'(' | b'[' => open.push(0),
+                b'i' if first_token(&line[at..]) == "if"
+                    && !line[..at].ends_with(|c: char| c.is_alphabetic() || c == '_') =>
+                {
+                    *open.last_mut()? += 1
+                }
+                b')' | b']' if open.len() > 1 => drop(open.pop()),
+                b',' => *open.last_mut()? = 0,
+                b'{' | b'}' => open = vec![0],
+                _ => continue,
             }
             if open.len() + open.iter().sum::<usize>() > MAX_NESTING {
-                return Some(text.floor_char_boundary(offset + line.len() - rest.len() - piece.len()));
+                return Some(offset + at);
             }
         }
         offset += line.len();
@@ -76,9 +76,13 @@ pub(super) fn too_deep(text: &str) -> Option<usize> {
     None
 }
 
+pub(super) fn is_in_word(c: char) -> bool {
+    c.is_alphanumeric() || c == '_'
+}
+
 /// The word, or else the one character, that `text` starts with.
 fn first_token(text: &str) -> &str {
-    let word = text.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(text.len());
+    let word = text.find(|c| !is_in_word(c)).unwrap_or(text.len());
     &text[..if word > 0 { word } else { text.ceil_char_boundary(1.min(text.len())) }]
 }
 

@@ -20,7 +20,7 @@ impl<'t> Parts<'t> {
 }
 
 fn words(text: &str) -> Vec<String> {
-    let words = text.split(|c: char| !c.is_alphanumeric() && c != '_');
+    let words = text.split(|c| !super::errors::is_in_word(c));
     words.filter(|word| !word.is_empty()).map(str::to_owned).collect()
 }
 

@@ -27,8 +27,8 @@ fn completion_fits_the_place() {
         ("dynamics { next (x, $", "x"),
         ("architecture { precision: $ }", "float32 float64"),
         ("policy { $ }", "u let"),
-        ("lyapunov v {\n    hidden: [4, 4]\n    $\n}", "equilibrium hidden candidate policy"),
-        ("stability s { $ }", "label min_width coverage"),
+        ("lyapunov v {\n    hidden: [4, 4]\n    $\n}", "equilibrium hidden candidate policy seed"),
+        ("stability s { $ }", "label min_width coverage budget"),
         ("goal g $", "within"),
         ("const na$", ""),
         ("const a = 1 // t$", ""),
@@ -176,5 +176,19 @@ fn every_word_has_a_hover_and_no_cursor_is_refused() {
             }
             drop((spec.completions(cursor), spec.signature(cursor), spec.definition(cursor)));
         }
+    }
+}
+
+/// The checker lists a block's fields when it meets an unknown one.
+#[test]
+fn completion_offers_the_fields_that_the_checker_takes() {
+    for block in ["architecture", "training", "lyapunov v", "stability s"] {
+        let workspace = open(&format!("{CART}{block} {{ unknown: 1 }}")).0;
+        let hint = &workspace.specs()[0].checked.diagnostics[0].hint;
+        let mut taken: Vec<_> = hint.split('`').skip(3).step_by(2).filter(|word| !word.contains(':')).collect();
+        let mut offered = labels(&format!("{block} {{ $ }}"));
+        taken.sort();
+        offered.sort();
+        assert_eq!(offered, taken, "{hint}");
     }
 }
