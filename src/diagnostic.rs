@@ -53,7 +53,7 @@ pub struct Diagnostic {
     /// What to do about it.
     pub hint: String,
     /// Changes that an editor can offer.
-    pub fixes: Vec<Fix>,
+    pub fixes: Box<[Fix]>,
 }
 
 /// Each edit replaces a span by a text.
@@ -66,7 +66,7 @@ pub struct Fix {
 impl Diagnostic {
     pub fn error(span: Span, message: impl Into<String>, hint: impl Into<String>) -> Self {
         let (message, hint) = (message.into(), hint.into());
-        Self { severity: Severity::Error, message, span, related: Vec::new(), hint, fixes: Vec::new() }
+        Self { severity: Severity::Error, message, span, related: Vec::new(), hint, fixes: Box::default() }
     }
 
     pub fn warning(span: Span, message: impl Into<String>, hint: impl Into<String>) -> Self {
@@ -79,7 +79,8 @@ impl Diagnostic {
     }
 
     pub fn with_fix(mut self, title: impl Into<String>, span: Span, text: impl Into<String>) -> Self {
-        self.fixes.push(Fix { title: title.into(), edits: vec![(span, text.into())] });
+        let fix = Fix { title: title.into(), edits: vec![(span, text.into())] };
+        self.fixes = self.fixes.into_iter().chain([fix]).collect();
         self
     }
 
