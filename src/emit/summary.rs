@@ -7,6 +7,7 @@ use serde::Serialize;
 use crate::analyses::lyapunov::Attracted;
 use crate::analyses::stability::{Stable, Stop};
 use crate::enclose::Precision;
+use crate::model::basin::Flaw;
 use crate::model::{Plant, Spec};
 use crate::passes::Pass;
 use crate::passes::cells::Layout;
@@ -47,6 +48,8 @@ pub struct Networks {
     pub max_projection: f64,
     /// The cells whose network `prove` replaced.
     pub repaired: usize,
+    /// How far an export's control can be from that of exact arithmetic. The proof covers it.
+    pub control_error: f64,
 }
 
 impl Networks {
@@ -62,6 +65,11 @@ impl Networks {
             mean_projection: rounded(total / f64::from(cells.max(1))),
             max_projection: rounded(moves.into_iter().fold(0.0, f64::max)),
             repaired,
+            control_error: composition
+                .networks
+                .iter()
+                .flat_map(|network| &network.errors)
+                .fold(0.0, |most, &own| own.max(most)),
         }
     }
 }
@@ -81,16 +89,29 @@ pub struct Attractor {
     /// For `lqr`, a row for each input. The law is its value at the equilibrium less these times the offset.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gains: Option<Vec<Vec<f64>>>,
+    /// What could not be shown just above the level, and where.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub limited_by: Option<(Flaw, Vec<f64>)>,
     pub bounded: usize,
 }
 
 impl Attractor {
     pub(crate) fn of(
-        &Attracted { ref basin, share, quadratic_share, simulated_share, bounded, .. }: &Attracted,
+        &Attracted { ref basin, share, quadratic_share, simulated_share, bounded, ref flaw, .. }: &Attracted,
     ) -> Self {
         let hidden = basin.potential.layers.iter().rev().skip(1).rev().map(|layer| layer.biases.len()).collect();
         let (equilibrium, gains) = (basin.potential.centre.clone(), basin.law.as_ref().map(|law| law.gains.clone()));
-        Self { level: basin.level, share, quadratic_share, simulated_share, equilibrium, hidden, gains, bounded }
+        Self {
+            level: basin.level,
+            share,
+            quadratic_share,
+            simulated_share,
+            equilibrium,
+            hidden,
+            gains,
+            limited_by: flaw.clone(),
+            bounded,
+        }
     }
 }
 

@@ -60,6 +60,12 @@ impl Covers {
             | (self.position.hi[lane] - self.cells.hi[lane] < NEAR_FACE)
     }
 
+    /// A lane's first and last cell if exact arithmetic dropped all that it might.
+    #[inline(always)]
+    pub fn firm(&self, lane: usize) -> [i64; 2] {
+        [self.position.lo[lane] + NEAR_FACE, self.position.hi[lane] - NEAR_FACE].map(|end| end.floor() as i64)
+    }
+
     /// A lane's first and last cell, unless they are unknown or too far for floats to count.
     #[inline(always)]
     pub fn get(&self, lane: usize) -> Option<[i64; 2]> {

@@ -61,6 +61,12 @@ struct Worker<'w> {
     memo: Memo,
 }
 
+/// `side` within `firm`, but never empty.
+fn without_grazed([lo, hi]: [i64; 2], firm: [i64; 2]) -> [i64; 2] {
+    let lo = firm[0].clamp(lo, hi.max(lo));
+    [lo, firm[1].min(hi).max(lo)]
+}
+
 impl<'s> Steps<'s> {
     pub fn new(
         plant: &'s Plant,
@@ -177,14 +183,26 @@ impl<'s> Steps<'s> {
                             if change.hi[lane] <= 0.0 { hi.min(*end) } else { hi },
                         ])
                     };
-                let mut image = covers.iter().zip(&spans[lane]).map(side).collect::<Result<Block, _>>()?;
-                if self.judge(part.rank, &mut image.clone(), first == 0).is_err() {
-                    let exactly =
-                        Exactly { plant: self.plant, map: self.map, motions: &self.motions, part, inputs: &inputs };
-                    (0..axes)
-                        .filter(|&axis| covers[axis].0.grazes(lane))
-                        .for_each(|axis| exactly.trim(first + axis, &mut image[axis], memo));
-                    self.judge(part.rank, &mut image, first == 0)?;
+                let image = covers.iter().zip(&spans[lane]).map(side).collect::<Result<Block, _>>()?;
+                let judge = |image: &Block| self.judge(part.rank, &mut image.clone(), first == 0);
+                let Err(fault) = judge(&image) else { continue };
+                // Exact arithmetic is slow, so it is used only on the axes where it can decide the matter.
+                let mut hoped: Block = (0..axes)
+                    .map(|axis| {
+                        without_grazed(
+                            image[axis],
+                            covers[axis].0.firm(lane).map(|offset| spans[lane][axis][0] + offset),
+                        )
+                    })
+                    .collect();
+                judge(&hoped).map_err(|_| fault)?;
+                for axis in 0..axes {
+                    if std::mem::replace(&mut hoped[axis], image[axis]) != image[axis] && judge(&hoped).is_err() {
+                        let exactly =
+                            Exactly { plant: self.plant, map: self.map, motions: &self.motions, part, inputs: &inputs };
+                        exactly.trim(first + axis, &mut hoped[axis], memo);
+                        judge(&hoped)?;
+                    }
                 }
             }
             Ok(())

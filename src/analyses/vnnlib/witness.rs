@@ -16,10 +16,9 @@ pub struct Replay<'p> {
 /// Digits for about `x` in `range`, and their value. A float of `precision` is taken if the range holds one.
 fn spelled(x: f64, [lo, hi]: &[Exact; 2], precision: Precision) -> Option<(String, Exact)> {
     let near = precision.round(x).max(precision.ceil(lo)).min(precision.floor(hi));
-    [near, -precision.before(-near), precision.before(near), lo.approximate()].into_iter().find_map(|x| {
-        let digits = format!("{:?}", x + 0.0);
-        Exact::from_signed(&digits).filter(|value| lo <= value && value <= hi).map(|value| (digits, value))
-    })
+    let floats = [near, -precision.before(-near), precision.before(near)].into_iter().map(|x| format!("{:?}", x + 0.0));
+    let end = std::iter::once_with(|| lo.to_decimal()).take(usize::from(precision == Precision::Float64)).flatten();
+    floats.chain(end).find_map(|digits| Exact::from_signed(&digits).filter(|value| lo <= value && value <= hi).map(|value| (digits, value)))
 }
 
 impl<'p> Replay<'p> {

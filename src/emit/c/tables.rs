@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 use crate::enclose::Precision;
 
 const LINE_WIDTH: usize = 110;
-/// A large table of numbers is cut into blocks of this many, and equal blocks are stored once.
-const BLOCK: usize = 32;
+/// A table of numbers may be cut into blocks of one of these lengths, and equal blocks are then stored once.
+const BLOCKS: [usize; 2] = [32, 4];
 
 pub struct Tables {
     pub text: String,
@@ -31,11 +31,15 @@ pub fn distinct<'r, T: bytemuck::Pod>(rows: impl Iterator<Item = &'r [T]>) -> (V
     (kept, numbers)
 }
 
-fn width(values: &[u32]) -> usize {
-    match values.iter().max() {
-        None | Some(..=0xff) => 1,
-        Some(..=0xffff) => 2,
-        Some(_) => 4,
+/// A table with more entries than this is packed, bit after bit.
+const MAX_UNPACKED: usize = 4096;
+
+fn bits(values: &[u32]) -> usize {
+    let needed = values.iter().fold(1, |all, value| all | value).ilog2() as usize + 1;
+    if values.len() > MAX_UNPACKED && needed <= 24 && values.len() * needed < 1 << 31 {
+        needed
+    } else {
+        needed.next_power_of_two().max(8)
     }
 }
 
@@ -91,27 +95,42 @@ impl Tables {
         });
     }
 
-    fn integers(&mut self, name: &str, values: &[u32]) {
-        self.bytes += values.len() * width(values);
-        self.array(&format!("uint{}_t", 8 * width(values)), name, values, |text, x| {
-            *text += itoa::Buffer::new().format(x)
-        });
+    /// An expression for the entry at `index`.
+    fn integers(&mut self, name: &str, values: &[u32], index: &str) -> String {
+        let (bits, digits) = (bits(values), |text: &mut String, x: u32| *text += itoa::Buffer::new().format(x));
+        if [8, 16, 32].contains(&bits) {
+            self.bytes += values.len() * bits / 8;
+            self.array(&format!("uint{bits}_t"), name, values, digits);
+            return format!("(uint32_t){name}[{index}]");
+        }
+        let mut packed = vec![0; values.len() * bits / 8 + 4];
+        for (first, value) in (0..).step_by(bits).zip(values) {
+            packed[first / 8..]
+                .iter_mut()
+                .zip((value << (first % 8)).to_le_bytes())
+                .for_each(|(byte, own)| *byte |= u32::from(own));
+        }
+        self.bytes += packed.len();
+        self.array("uint8_t", name, &packed, digits);
+        if !self.text.contains("unpack(") {
+            self.text.insert_str(0, include_str!("unpack.c.in"));
+        }
+        format!("unpack({name}, {index}, {bits}u)")
     }
 
-    /// An expression for the entry of `values` at `index`, which is a variable.
+    /// An expression for the entry of `values` at `index`, which binds like a variable.
     pub fn look_up(&mut self, name: &str, values: &[u32], index: &str) -> String {
         if values.iter().enumerate().all(|(own, &value)| value as usize == own) {
             return index.to_owned();
         }
-        let mut padded = values.to_vec();
-        padded.resize(values.len().next_multiple_of(BLOCK), 0);
-        let (blocks, numbers) = distinct(padded.chunks(BLOCK));
-        if 4 * (blocks.len() * width(values) + numbers.len() * width(&numbers)) > 3 * values.len() * width(values) {
-            self.integers(name, values);
-            return format!("(uint32_t){name}[{index}]");
-        }
-        self.integers(name, &blocks);
-        self.integers(&format!("{name}_block"), &numbers);
-        format!("(uint32_t){name}[(uint32_t){name}_block[{index} / {BLOCK}u] * {BLOCK}u + {index} % {BLOCK}u]")
+        let size = |values: &[u32]| values.len() * bits(values);
+        let mut cuts = BLOCKS.into_iter().map(|length| (length, distinct(values.chunks(length))));
+        let Some((length, (blocks, numbers))) =
+            cuts.find(|(_, (blocks, numbers))| 10 * (size(blocks) + size(numbers)) < 9 * size(values))
+        else {
+            return self.integers(name, values, index);
+        };
+        let block = self.integers(&format!("{name}_block"), &numbers, &format!("{index} / {length}u"));
+        self.integers(name, &blocks, &format!("{block} * {length}u + {index} % {length}u"))
     }
 }

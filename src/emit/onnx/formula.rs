@@ -134,11 +134,8 @@ impl Builder {
     fn angle(&mut self, y: Value, x: Value) -> Value {
         let (rise, run) = (self.op("Abs", &[y]), self.op("Abs", &[x]));
         let (least, most) = (self.op("Min", &[rise, run]), self.op("Max", &[rise, run]));
-        let most = self.with(
-            "Max",
-            most,
-            if self.real == Element::Float { f32::MIN_POSITIVE.into() } else { f64::MIN_POSITIVE },
-        );
+        let parts = [self.with("Greater", most, 0.0), most, self.real(1.0)];
+        let most = self.op("Where", &parts);
         let slope = self.op("Div", &[least, most]);
         let narrow = self.cast(slope, Element::Float);
         let rough = self.op("Atan", &[narrow]);

@@ -15,6 +15,7 @@ const NEXT: usize = 2;
 
 /// What could not be shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Flaw {
     NoEquilibrium,
     /// That v falls right around the equilibrium.
@@ -264,6 +265,12 @@ impl Checks<'_> {
             self.obstacles.load(lane, |var| var.state().map_or(Interval::UNDEFINED, |axis| swept(lane, axis)))
         });
         self.obstacles.run();
+        // A state on an end of its range stays inside if it only moves away from there.
+        let sweeps_out = |lane: usize, axis: usize| {
+            let sweep = self.flow.as_ref().map_or(Interval::ZERO, |(_, terms)| terms.output(axes + axis).get(lane));
+            let (swept, allowed) = (swept(lane, axis), allowed[axis]);
+            !((sweep.lo >= 0.0 || swept.lo >= allowed.lo) && (sweep.hi <= 0.0 || swept.hi <= allowed.hi))
+        };
 
         let value = relaxed.affine(VALUE);
         for (lane, finding) in findings.iter_mut().enumerate() {
@@ -273,7 +280,7 @@ impl Checks<'_> {
             finding.value = if before.is_defined() { [before.lo.max(0.0), before.hi] } else { [0.0, f64::MAX] };
             if (0..*obstacle_count).any(|obstacle| self.obstacles.output(obstacle).get(lane).truth() != Truth::Never) {
                 fail(finding, Flaw::Obstacle, &|_| 0.0);
-            } else if self.flow.is_some() && (0..axes).any(|axis| !allowed[axis].contains(swept(lane, axis))) {
+            } else if (0..axes).any(|axis| sweeps_out(lane, axis)) {
                 fail(finding, Flaw::Range, &|_| 0.0);
             }
             let keeps_level = (change + errors[0] + errors[1]).hi <= 0.0;

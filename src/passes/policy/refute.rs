@@ -73,7 +73,12 @@ fn bounding_box(region: &Tape, states: &[State]) -> Vec<Interval> {
         }
         *if is_upper { &mut sides[axis].hi } else { &mut sides[axis].lo } = inner;
     }
-    sides.iter().map(|side| Interval { lo: side.lo + 1e-9 * side.width(), hi: side.hi - 1e-9 * side.width() }).collect()
+    let inside = |(side, state): (&Interval, &State)| match side.width() > 1e-12 * state.range().width() {
+        true => Interval { lo: side.lo + 1e-9 * side.width(), hi: side.hi - 1e-9 * side.width() },
+        // A side without width is most likely a round number, which bisection only comes near.
+        false => Interval::point(format!("{:.9}", side.mid()).parse().unwrap_or(0.0) + 0.0),
+    };
+    sides.iter().zip(states).map(inside).collect()
 }
 
 impl Search<'_> {

@@ -12,6 +12,7 @@ pub use crate::model::Rounding;
 pub use nearest::nearest;
 
 use super::train::{Lesson, Limits, Residual, Trainer};
+use crate::enclose::Precision;
 use crate::model::forward;
 use regions::Regions;
 
@@ -210,6 +211,9 @@ impl Projector<'_> {
                     .unwrap_or(0.0);
                 row
             };
+            // Weights that fit in float32 take half of the room in `controller.c`.
+            let narrow: Vec<_> = row.iter().map(|&weight| Precision::Float32.round(weight) + 0.0).collect();
+            let row = if !self.rounding.discrete[input] && narrow != row && holds(&narrow) { narrow } else { row };
             errors.push(error_of(&row));
             weights[output.unit(input)].copy_from_slice(&row);
         }

@@ -17,8 +17,9 @@ use crate::passes::tiles::{Tiling, Window};
 
 /// Cells are probed this many at a time, to fill the lanes.
 const GROUP: usize = 32;
-/// The expert's labels are rounded to this many 127ths: it is no more exact, and cells then share.
-const EXPERT_STEP: f64 = 127.0 / 4.0;
+/// As shares of an input's range.
+const NEGLIGIBLE_REACH: f64 = 0.025;
+const SMALL_REACH: f64 = 0.04;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct TileLessons {
@@ -87,6 +88,16 @@ impl Teacher {
         let mut limits = Limits::default();
         self.widener.limits(&self.widener.narrow(partition), at, &mut limits);
         Lesson::new(limits, &[], &[])
+    }
+
+    /// What the expert's labels are rounded to, in 127ths of the room's reach. It is no more exact, and cells then share.
+    fn expert_step(&self, limits: &Limits, input: usize) -> f64 {
+        match limits.reach(input) / self.ranges[input].width() {
+            // So little room gains next to nothing, and every label becomes the central law.
+            ..NEGLIGIBLE_REACH => 4.0 * 127.0,
+            NEGLIGIBLE_REACH..SMALL_REACH => 127.0,
+            _ => 127.0 / 4.0,
+        }
     }
 
     /// A control as a label. One at the end of its range is aimed at no further than the room goes.
@@ -167,9 +178,9 @@ impl Teacher {
                     );
                     for (sample, place) in self.stencil.iter().enumerate() {
                         let controls = advice[sample..].iter().step_by(self.stencil.len()).enumerate();
-                        labels.extend(
-                            controls.map(|(input, &control)| self.label(limits, input, place, control, EXPERT_STEP)),
-                        );
+                        labels.extend(controls.map(|(input, &control)| {
+                            self.label(limits, input, place, control, self.expert_step(limits, input))
+                        }));
                     }
                 }
                 let same = |&index: &u32| {

@@ -1,33 +1,18 @@
-"""controller.onnx in onnxruntime. RAV names the program; RAV_REFERENCE may name a folder with specs/ and oracle/."""
+"""The ONNX exports in onnxruntime, which shares no code with rav."""
 
 import json
-import os
 import subprocess
 import sys
-from pathlib import Path
 
+import common
 import numpy as np
-import onnx
-import onnxruntime
 import pytest
-
-ROOT = Path(__file__).parents[2]
-RAV = os.environ.get("RAV", ROOT / "target/debug/rav")
-REFERENCE = Path(os.environ.get("RAV_REFERENCE", "/nonexistent"))
+from common import REFERENCE, ROOT, example, load, needs_reference
 
 
 def build(text, folder):
-    (folder / "spec.rav").write_text(text)
-    command = [RAV, "build", folder / "spec.rav", "--out", folder / "out", "--json", "--no-cache"]
-    result = subprocess.run(command, capture_output=True, text=True, check=False)
-    assert result.returncode == 0, result.stderr
-    onnx.checker.check_model(folder / "out/controller.onnx", full_check=True)
-    return json.loads(result.stdout), folder / "out/controller.onnx"
-
-
-def load(path):
-    session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
-    return lambda states: session.run(["control", "status"], {"state": states})
+    summary, out = common.build(text, folder)
+    return summary, out / "controller.onnx"
 
 
 @pytest.mark.parametrize("precision", ["float64", "float32"])
@@ -108,7 +93,7 @@ def without_partitions(text):
     return text[: text.index("partition state")] + text[text.index("fn wall") :]
 
 
-@pytest.mark.skipif(not (REFERENCE / "oracle").is_dir(), reason="needs the reference simulator")
+@needs_reference
 @pytest.mark.parametrize(
     ("spec", "plant", "edit"),
     [
@@ -131,3 +116,36 @@ def test_a_reading_just_past_a_saturating_end_is_that_end(tmp_path):
     text = "state x in [0, 1] saturating\nsensor x +- 0.125\ninput u in [-1, 1]\ndynamics { next x = x + u }"
     control, status = load(build(text, tmp_path)[1])(np.array([[-0.126], [-0.125], [0], [1], [1.125], [1.126]]))
     assert status.tolist() == [0, 1, 1, 1, 1, 0] and control[1] == control[2] and control[3] == control[4]
+
+
+@needs_reference
+@pytest.mark.parametrize(("plant", "name", "least"), [("pendulum", "upright", 0.95), ("van_der_pol", "origin", 0.97)])
+def test_the_reference_simulator_agrees_with_a_region(tmp_path, plant, name, least):
+    _, out = common.build((REFERENCE / f"specs/{plant}.rav").read_text(), tmp_path)
+    command = [sys.executable, "-B", REFERENCE / "oracle/check.py", plant, out / f"{name}.onnx"]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert result.returncode == 0 and json.loads(result.stdout)["share_of_true"] >= least, result.stdout
+
+
+@pytest.mark.parametrize("precision", ["float64", "float32"])
+def test_the_pendulum_swings_up_and_stays(tmp_path, precision):
+    summary, out = common.build(example("swing_and_hold") + f"architecture {{ precision: {precision} }}", tmp_path)
+    run, region = load(out / "controller.onnx"), load(out / "upright.onnx")
+    states = np.random.default_rng(0).uniform([np.pi - 0.1, -0.1], [np.pi + 0.1, 0.1], (200, 2))
+    earlier = 2
+    for step in range(2000):
+        control, status = run(states.astype(precision))
+        assert (status >= earlier).all() and (step < summary["max_steps"] or (status == 3).all())
+        assert ((region(states.astype(precision))[1] == 2) == (status == 3)).all() and (abs(control) <= 4).all()
+        earlier = status
+
+        def rates(x, torque=control[:, 0]):
+            return np.stack([x[:, 1], 9.81 * np.sin(x[:, 0]) + torque - 0.05 * x[:, 1]], 1)
+
+        for _ in range(10):
+            a = rates(states)
+            b = rates(states + 0.005 * a)
+            c = rates(states + 0.005 * b)
+            states = states + 0.01 / 6 * (a + 2 * b + 2 * c + rates(states + 0.01 * c))
+            assert (abs(states[:, 1]) <= 8).all()
+    assert abs(np.sin(states[:, 0] / 2)).max() < 1e-5 and abs(states[:, 1]).max() < 1e-4

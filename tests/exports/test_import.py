@@ -1,0 +1,217 @@
+"""Imported networks against onnxruntime, and VNN-LIB answers against known ones."""
+
+import csv
+import re
+
+import numpy as np
+import onnx
+import pytest
+from common import REFERENCE, build, load, needs_reference, rav
+from onnx import TensorProto, helper, numpy_helper
+
+DATA = REFERENCE / "data"
+
+
+def witness(text):
+    values = re.findall(r"\(([XY])[_\[][\d,]+\]? (\S+?)\)", text)
+    return [np.array([float(value) for kind, value in values if kind == wanted]) for wanted in "XY"]
+
+
+def runnable(path):
+    """The network's input shape, and onnxruntime's result. Opset 6 is restated in the terms of opset 7."""
+    model = onnx.load(path)
+    stored = {tensor.name for tensor in model.graph.initializer}
+    given = next(value for value in model.graph.input if value.name not in stored).type.tensor_type
+    shape = [size.dim_value or 1 for size in given.shape.dim]
+    if model.opset_import[0].version == 6:
+        model.opset_import[0].version = 7
+        for node in model.graph.node:
+            node.attribute.extend(
+                [own for own in [node.attribute.pop() for _ in node.attribute[:]] if own.name != "broadcast"]
+            )
+        first = next(node for node in model.graph.node if node.op_type == "Gemm")
+        flat = helper.make_node("Flatten", [first.input[0]], ["flat"])
+        first.input[0] = "flat"
+        model.graph.node.insert(list(model.graph.node).index(first), flat)
+        model.graph.output[0].type.tensor_type.ClearField("shape")
+    run, real = load(model.SerializeToString()), helper.tensor_dtype_to_np_dtype(given.elem_type)
+    return shape, lambda x: np.concatenate([part.ravel() for part in run(x.reshape(shape).astype(real))])
+
+
+def assert_imports(path, folder):
+    """A property that fixes the input has a witness, which holds the outputs."""
+    shape, run = runnable(path)
+    for x in np.random.default_rng(0).uniform(-1, 1, (3, np.prod(shape))).astype(np.float32):
+        expected = run(x)
+        lines = [f"(declare-const X_{i} Real) (assert (= X_{i} {float(value)!r}))" for i, value in enumerate(x)]
+        (folder / "point.vnnlib").write_text(
+            "\n".join(lines + [f"(declare-const Y_{i} Real)" for i in range(len(expected))])
+        )
+        result = rav("vnnlib", path, folder / "point.vnnlib")
+        assert result.returncode == 0, result.stderr
+        np.testing.assert_allclose(witness(result.stdout)[1], expected, atol=2e-5 * (1 + abs(expected).max()))
+
+
+def save(folder, shape, steps, opset=17, real=np.float32):
+    """Each step is an operator, its further inputs (a tuple is the shape of random weights) and its attributes."""
+    rng, nodes, stored = np.random.default_rng(1), [], []
+    for index, (op, operands, attributes) in enumerate(steps):
+        names = [own if isinstance(own, str) else f"w{index}_{position}" for position, own in enumerate(operands)]
+        for name, own in zip(names, operands, strict=True):
+            if not isinstance(own, str):
+                value = rng.uniform(-1, 1, own).astype(real) if isinstance(own, tuple) else np.array(own)
+                stored.append(numpy_helper.from_array(value.astype(real) if value.dtype == float else value, name))
+        nodes.append(helper.make_node(op, [f"v{index}", *names], [f"v{index + 1}"], name=f"step{index}", **attributes))
+    kind = helper.np_dtype_to_tensor_dtype(np.dtype(real))
+    ends = (
+        [helper.make_tensor_value_info("v0", kind, shape)],
+        [helper.make_tensor_value_info(f"v{len(steps)}", kind, None)],
+    )
+    model = helper.make_model(
+        helper.make_graph(nodes, "test", *ends, stored), opset_imports=[helper.make_opsetid("", opset)], ir_version=8
+    )
+    onnx.save(model, folder / "net.onnx")
+    return folder / "net.onnx"
+
+
+DENSE = ("MatMul", [(4, 9)], {})
+NETWORKS = {
+    "activations": ([1, 4], [DENSE, *((op, [], {}) for op in ("Elu", "Sin", "Softplus", "Log", "LeakyRelu", "Neg", "Tanh", "Abs", "Sqrt", "Exp", "Sigmoid", "Softmax"))]),
+    "gemm": ([4, 1], [("Gemm", [(5, 4), (5,)], {"transA": 1, "transB": 1, "alpha": 0.5, "beta": 2.0}), ("PRelu", [(5,)], {})]),
+    "skip": ([1, 4], [DENSE, ("Relu", [], {}), ("MatMul", [(9, 4)], {}), ("Add", ["v0"], {}), ("Max", ["v0", (1,)], {}), ("Mul", ["v0"], {})]),
+    "scaling": (["batch", 4], [("Sub", [(4,)], {}), ("Div", [[3.0]], {}), ("Clip", [-0.2, 0.3], {}), ("Pow", [2.0], {}), ("Cast", [], {"to": TensorProto.FLOAT})]),
+    "convolution": ([1, 2, 5, 6], [
+        ("Conv", [(4, 1, 2, 3), (4,)], {"group": 2, "pads": [1, 0, 0, 2], "strides": [2, 1], "dilations": [1, 2]}),
+        ("BatchNormalization", [(4,), (4,), (4,), [0.5, 1.0, 2.0, 3.0]], {}),
+        ("Conv", [(3, 4, 2, 2)], {"auto_pad": "SAME_LOWER", "strides": [2, 2]}),
+        ("Flatten", [], {}),
+    ]),
+    "shapes": ([1, 12], [
+        ("Reshape", [[0, -1, 3, 2]], {}),
+        ("Transpose", [], {"perm": [0, 3, 1, 2]}),
+        ("Slice", [[-1, 0], [-9, 2], [3, 1], [-2, 1]], {}),
+        ("Gather", [[1, -2]], {"axis": 2}),
+        ("Concat", ["v3"], {"axis": -1}),
+        ("Squeeze", [[0]], {}),
+        ("Unsqueeze", [[-1]], {}),
+        ("Expand", [[2]], {}),
+    ]),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_operators_match_onnxruntime(tmp_path, name):
+    assert_imports(save(tmp_path, *NETWORKS[name]), tmp_path)
+
+
+def test_float64_weights(tmp_path):
+    assert_imports(save(tmp_path, [1, 4], [DENSE, ("Tanh", [], {})], real=np.float64), tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("steps", "message"),
+    [
+        ([DENSE, ("Erf", [], {})], "node 1 (Erf `step1`): this operator is not supported"),
+        ([DENSE, DENSE], "node 1 (MatMul `step1`): the shapes [1, 9] and [4, 9] cannot be multiplied"),
+        ([("Add", [[0.0, np.nan, 0.0, 0.0]], {})], "tensor `w0_0`: it holds NaN"),
+        ([("MatMul", [(4, 2000)], {}), ("Reshape", [[2000, 1]], {}), ("MatMul", [(1, 2000)], {})], "too large"),
+    ],
+)
+def test_refusals_name_the_place(tmp_path, steps, message):
+    (tmp_path / "p.vnnlib").write_text("")
+    result = rav("vnnlib", save(tmp_path, [1, 4], steps), tmp_path / "p.vnnlib")
+    assert result.returncode == 2 and message in result.stderr, result.stderr
+
+
+@pytest.mark.parametrize("activation", ["Relu", "LeakyRelu", "Tanh", "Sigmoid"])
+def test_the_greatest_output_is_bracketed(tmp_path, activation):
+    layers = [
+        ("MatMul", [(2, 12)], {}),
+        ("Add", [(12,)], {}),
+        (activation, [], {}),
+        ("MatMul", [(12, 12)], {}),
+        (activation, [], {}),
+    ]
+    path = save(tmp_path, ["batch", 2], [*layers, ("MatMul", [(12, 3)], {})])
+    grid = np.stack(np.meshgrid(*[np.linspace(-3, 3, 601, dtype=np.float32)] * 2), -1).reshape(-1, 2)
+    outputs = load(path)(grid)[0]
+    most = outputs[grid.sum(axis=1) <= 1, 0].max()
+    for bound, answer in ((most - 0.002, "sat"), (most + 0.03, "unsat")):
+        (tmp_path / "p.vnnlib").write_text(f"""(vnnlib-version <2.0>)
+            (declare-network f (declare-input X Real [1,2]) (declare-output Y Real [3]))
+            (assert (<= -3 X[0,0] 3)) (assert (<= -3 X[0,1] 3)) (assert (<= (+ X[0,0] X[0,1]) 1))
+            (assert (or (>= Y[0] {bound}) (and (> Y[1] 99) (< Y[2] 0))))""")
+        assert rav("vnnlib", path, tmp_path / "p.vnnlib").stdout.split()[0] == answer
+
+    spec = f'network f = "{path}"\nstate a in [-3, 3]\nstate b in [-3, 3]\nstability s {{ label: argmax(f(a, b)), min_width: 0.02 }}'
+    summary, out = build(spec, tmp_path)
+    boxes = np.loadtxt(out / "s.csv", delimiter=",", skiprows=1, ndmin=2)
+    for share in np.random.default_rng(0).random((8, 2)).round(1):
+        points = boxes[:, [0, 2]] * (1 - share) + boxes[:, [1, 3]] * share
+        assert np.array_equal(load(path)(points.astype(np.float32))[0].argmax(1), boxes[:, 4])
+    assert summary["stability"]["s"]["share"] > 0.97
+
+
+@needs_reference
+@pytest.mark.parametrize(
+    "path", sorted(DATA.glob("arch_comp/**/*.onnx")), ids=lambda path: f"{path.parent.name}/{path.stem}"
+)
+def test_arch_comp_matches_onnxruntime(tmp_path, path):
+    assert_imports(path, tmp_path)
+
+
+@needs_reference
+@pytest.mark.parametrize(("suite", "version"), [("acasxu", ""), ("rl_benchmarks", "2"), ("vnncomp_test", "")])
+def test_known_answers(suite, version):
+    for network, name, expected in csv.reader((DATA / suite / "expected.csv").read_text().splitlines()):
+        result = rav(
+            "vnnlib",
+            DATA / suite / network,
+            DATA / suite / name.replace("vnnlib/", f"vnnlib{version}/"),
+            "--timeout",
+            116,
+        )
+        assert (result.returncode, result.stdout.split()[0]) == (0, expected), (network, name)
+        if expected == "sat":
+            inputs, outputs = witness(result.stdout)
+            np.testing.assert_allclose(runnable(DATA / suite / network)[1](inputs), outputs, atol=1e-4)
+
+
+@needs_reference
+@pytest.mark.parametrize("form", ["onnx", "nnet"])
+def test_the_acas_slice_has_its_published_labels(tmp_path, form):
+    text = (REFERENCE / "specs/acas.rav").read_text().replace('"../data', f'"{DATA}')
+    if form == "nnet":
+        arguments = text[text.index("acas(") : text.index("    ))")]
+        text = text.replace("onnx", "nnet").replace(
+            arguments, "acas(distance, bearing, heading, own_speed, intruder_speed"
+        )
+    summary, out = build(text, tmp_path)
+    boxes, result = np.loadtxt(out / "advisory.csv", delimiter=",", skiprows=1), summary["stability"]["advisory"]
+    published = [(-3, 3, 0), (-1.5, 1, 3), (-0.78, 2.1, 1), (-0.78, 1.57, 4), (-0.39, 1.97, 2)]
+    published += [(0.7, -1.57, 3), (0.78, -0.78, 1), (0.9, -1.57, 4), (1.57, -0.78, 2), (0.95, -1.97, 4)]
+    for bearing, heading, label in published:
+        inside = (
+            (boxes[:, 0] <= bearing) & (bearing <= boxes[:, 1]) & (boxes[:, 2] <= heading) & (heading <= boxes[:, 3])
+        )
+        assert set(boxes[inside, 4]) == {label}
+    assert result["share"] >= 0.99007
+    shortfalls = np.array([0.8642, 0.0235, 0.0376, 0.0443, 0.0305]) - list(result["labels"].values())
+    assert (shortfalls > 0).all() and (shortfalls < 0.003).all()
+
+
+@needs_reference
+@pytest.mark.parametrize(("highest", "verdict"), [(1.175, "proven"), (1.2, "violated")])
+def test_the_single_pendulum_in_closed_loop(tmp_path, highest, verdict):
+    text = f"""network controller = "{DATA}/arch_comp/Single_Pendulum/controller_single_pendulum.onnx"
+        state angle in [-0.5, 1.5]
+        state rate in [-1.5, 0.5]
+        state sample in [-0.5, 21.5]
+        input torque in [-10, 10]
+        dynamics every 0.05 by rk4(2) {{ der (angle, rate, sample) = (rate, 2 * sin(angle) + 8 * torque, 20) }}
+        partition state {{ sample: 22 }}
+        policy {{ torque = controller(angle, rate) }}
+        obstacle late {{ sample >= 9.5, angle >= 1 or angle <= 0 }}
+        goal done {{ sample >= 20.5 }}
+        start {{ angle in [1, {highest}], rate in [0, 0.2], sample == 0 }}"""
+    assert build(text, tmp_path, int(verdict != "proven"))[0]["verdict"] == verdict
