@@ -138,7 +138,7 @@ impl Checker<'_> {
 
     /// Whether the declaration of some variable may be lost, so that counting them would only repeat an error.
     pub(super) fn may_lack_variables(&self) -> bool {
-        !self.similar_names.is_empty() || self.items.iter().any(|item| matches!(item, Item::Broken { .. }))
+        !self.causes.is_empty() || self.items.iter().any(|item| matches!(item, Item::Broken { .. }))
     }
 
     pub(super) fn report_missing_equations(&mut self, states: &[&Name], keyword: Span, block: &Block, binder: &str) {

@@ -146,15 +146,16 @@ impl<'f> Loader<'f> {
             let span = Span { file, start, end: start + '\u{fffd}'.len_utf8() };
             return self.report(Diagnostic::error(span, "this file is not valid UTF-8", "save it as UTF-8"));
         }
+        let name = self.sources[file].name.as_str().into();
         let tree = self.memo.tree(&self.sources[file].name, &text, file);
         self.diagnostics.extend(tree.errors().cloned());
-        for item in tree.items().cloned().collect::<Vec<_>>() {
-            match item {
-                Item::UseFile { path } => {
+        for piece in 0..tree.pieces.len() {
+            match self.memo.lend(&name, piece, items) {
+                Some(Item::UseFile { path }) => {
                     self.incomplete |= self.load(&self.resolve(&path.text, path.span), path.span, items).is_none();
                 }
-                Item::UseLibrary { path } => self.incomplete |= self.import(&path, items).is_none(),
-                other => items.push(other),
+                Some(Item::UseLibrary { path }) => self.incomplete |= self.import(&path, items).is_none(),
+                _ => {}
             }
         }
         Some(())

@@ -3,6 +3,7 @@
 //! Each is a pure function of its key, so this changes no result. The threads are a compiler's own, and end with it.
 
 use std::cell::Cell;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -10,6 +11,7 @@ use rustc_hash::FxHashMap;
 use crate::enclose::Interval;
 use crate::model::{Function, Interior, find_interior};
 use crate::syntax::Tree;
+use crate::syntax::ast::Item;
 
 #[derive(Default)]
 struct Work {
@@ -26,21 +28,39 @@ thread_local! {
 pub(super) struct Memo {
     last: Work,
     now: Work,
+    /// For each item that is lent: its position among the spec's items, its file's name, and its position there.
+    loans: Vec<(usize, Rc<str>, usize)>,
 }
 
 impl Memo {
     pub fn recall() -> Self {
-        Self { last: LAST.take(), now: Work::default() }
+        Self { last: LAST.take(), now: Work::default(), loans: Vec::new() }
     }
 
-    /// Keeps what this check used, and nothing older.
-    pub fn keep(self) {
+    /// Takes back the spec's `items`, and keeps what this check used and nothing older.
+    pub fn keep(mut self, mut items: Vec<Item>) {
+        for (position, name, piece) in self.loans {
+            let Some(tree) = self.now.trees.get_mut(&*name) else { return };
+            std::mem::swap(&mut items[position], &mut tree.pieces[piece].item);
+        }
         LAST.set(self.now);
     }
 
     pub fn tree(&mut self, name: &str, text: &str, file: usize) -> &Tree {
         let parse = || self.last.trees.remove(name).unwrap_or_default().edited(text, file);
         self.now.trees.entry(name.to_owned()).or_insert_with(parse)
+    }
+
+    /// Moves an item from its tree to the end of `items`, since copying all would take a seventh of a check.
+    /// A `use` stays, and is returned.
+    pub fn lend(&mut self, name: &Rc<str>, piece: usize, items: &mut Vec<Item>) -> Option<Item> {
+        let item = &mut self.now.trees.get_mut(&**name)?.pieces[piece].item;
+        if matches!(item, Item::UseFile { .. } | Item::UseLibrary { .. }) {
+            return Some(item.clone());
+        }
+        self.loans.push((items.len(), name.clone(), piece));
+        items.push(std::mem::replace(item, Item::Broken { words: Vec::new() }));
+        None
     }
 
     pub fn has_interior(&mut self, condition: &Arc<Function>, ranges: &[Interval]) -> bool {

@@ -53,11 +53,11 @@ pub fn check(path: &Path, files: &dyn Files) -> Checked {
     let items = loader.load_spec(path);
     let mut checker = Checker::new(loader, &items);
     let spec = checker.spec();
-    let facts = checker.facts();
+    let (facts, missing) = (checker.facts(), checker.missing);
     let Loader { sources, mut diagnostics, memo, .. } = checker.loader;
-    memo.keep();
+    memo.keep(items);
     if !diagnostics.iter().any(Diagnostic::is_error) {
-        diagnostics.extend(checker.missing);
+        diagnostics.extend(missing);
     }
     diagnostics.sort_by_key(|diagnostic| diagnostic.span);
     diagnostics.dedup_by(|a, b| a.span == b.span && a.message == b.message);

@@ -57,10 +57,12 @@ impl Builder<'_> {
         let (rule, span) = (pair.as_rule(), self.span(&pair));
         if rule == Rule::broken_item {
             self.report_broken(span, Rule::whole_item);
-            // A formula on its own has lost its head, which may have defined any name.
+            // A formula or a field on its own has lost its head, which may have defined any name.
             let entry = Grammar::parse(Rule::whole_entry, pair.as_str()).ok().and_then(|tree| tree.flatten().nth(1));
-            let is_formula = entry.is_some_and(|entry| entry.as_rule() == Rule::expr && entry.into_inner().len() > 1);
-            return Some(Item::Broken { words: if is_formula { Vec::new() } else { words(pair.as_str()) } });
+            let is_orphan = entry.is_some_and(|entry| {
+                matches!(entry.as_rule(), Rule::expr | Rule::field) && entry.into_inner().len() > 1
+            });
+            return Some(Item::Broken { words: if is_orphan { Vec::new() } else { words(pair.as_str()) } });
         }
         let parts = &mut Parts::of(pair);
         let has_period = parts.0.iter().any(|part| part.as_rule() == Rule::every);
