@@ -11,11 +11,29 @@ use wait4::Wait4;
 pub const RUNS: usize = 7;
 const PATIENCE: f64 = 4.0;
 
+#[derive(Default)]
 pub struct Measured {
     pub seconds: f64,
     pub mebibytes: f64,
-    /// Its standard output, if that is JSON.
+    pub output: String,
+    /// The output, if that is JSON.
     pub json: serde_json::Value,
+}
+
+pub fn spec_file(text: &str) -> tempfile::NamedTempFile {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, text).unwrap();
+    file
+}
+
+pub fn once(command: &mut Command) -> Measured {
+    let (mut file, mut output) = (tempfile::tempfile().unwrap(), String::new());
+    command.stdout(file.try_clone().unwrap()).stderr(Stdio::null());
+    let (seconds, usage) = timed(|| command.spawn().and_then(|child| child.wait4()).unwrap().rusage);
+    file.rewind().and_then(|()| file.read_to_string(&mut output)).unwrap();
+    let (mebibytes, json) =
+        (usage.maxrss as f64 / f64::from(1 << 20), serde_json::from_str(&output).unwrap_or_default());
+    Measured { seconds, mebibytes, output, json }
 }
 
 pub fn example(name: &str) -> PathBuf {
@@ -32,22 +50,20 @@ pub fn measure(command: &mut Command, mut prepare: impl FnMut()) -> Measured {
     let (mut runs, start) = (Vec::new(), Instant::now());
     while runs.len() < RUNS && (runs.is_empty() || start.elapsed().as_secs_f64() < PATIENCE) {
         prepare();
-        let (mut output, mut text) = (tempfile::tempfile().unwrap(), String::new());
-        command.stdout(output.try_clone().unwrap()).stderr(Stdio::null());
-        let (seconds, usage) = timed(|| command.spawn().and_then(|child| child.wait4()).unwrap().rusage);
-        output.rewind().and_then(|()| output.read_to_string(&mut text)).unwrap();
-        runs.push(Measured {
-            seconds,
-            mebibytes: usage.maxrss as f64 / f64::from(1 << 20),
-            json: serde_json::from_str(&text).unwrap_or_default(),
-        });
+        runs.push(once(command));
     }
     runs.into_iter().min_by(|a, b| a.seconds.total_cmp(&b.seconds)).unwrap()
 }
 
-pub fn rav_build(spec: &Path, out: &Path) -> Command {
+pub fn rav(subcommand: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_rav"));
-    command.arg("build").arg(spec).arg("--json").arg("--out").arg(out);
+    command.arg(subcommand);
+    command
+}
+
+pub fn rav_build(spec: &Path, out: &Path) -> Command {
+    let mut command = rav("build");
+    command.arg(spec).arg("--json").arg("--out").arg(out);
     command
 }
 

@@ -36,7 +36,7 @@ pub fn sweep() {
         let mut before: Option<(f64, f64)> = None;
         for spec in specs {
             std::fs::write(&path, spec).unwrap();
-            let Measured { seconds, mebibytes, json } = build(&path, &["--no-cache"]);
+            let Measured { seconds, mebibytes, json, .. } = build(&path, &["--no-cache"]);
             let growth = before
                 .replace((seconds, mebibytes))
                 .map(|(time, memory)| format!("{:.1} in time, {:.1} in memory", seconds / time, mebibytes / memory));

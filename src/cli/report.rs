@@ -1,6 +1,7 @@
 //! A build's result, for people and for programs.
 
 use indicatif::{HumanBytes, HumanCount};
+use rav::emit::text::percent;
 use rav::{Build, ClaimReport, Pass, Summary, Verdict, Written};
 
 /// One line: the summary, what each pass did, and what changed.
@@ -20,12 +21,6 @@ pub fn json(build: &Build, written: &Written, ir: Option<String>) -> String {
         object["ir"] = ir.into();
     }
     format!("{object}\n")
-}
-
-/// Rounded down, so that it never claims too much.
-fn percent(share: f64, decimals: u32) -> String {
-    let scale = f64::from(10_u32.pow(decimals));
-    format!("{}%", (100.0 * scale * share).floor() / scale)
 }
 
 pub fn text(build: &Build, written: &Written) -> String {

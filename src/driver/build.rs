@@ -1,5 +1,6 @@
 //! The result of a build.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -68,6 +69,8 @@ pub struct Build {
     pub(super) results: Results,
     pub(super) claims: Claims,
     pub(super) inputs: files::Inputs,
+    /// No claim depends on this file, so it is not among the inputs that the certificate holds.
+    pub(super) demonstrations: Option<PathBuf>,
     /// With the cells that were chosen, and the regions of attraction that were proven.
     pub(super) spec: Spec,
     /// For each state, into how many of those each written cell is cut.
@@ -97,6 +100,7 @@ impl Build {
             results,
             claims,
             inputs,
+            demonstrations: None,
             spec,
             parts,
             pool: None,

@@ -170,6 +170,8 @@ impl Compiler {
         (build.passes, build.diagnostics, build.pool) = (build.reports(&session), diagnostics, Some(self.pool.clone()));
         build.inputs =
             self.files_read.iter().filter_map(|path| Some((path.clone(), self.db.contents(path)?))).collect();
+        let log = build.inputs.iter().rposition(|input| Some(&input.0) == checked.demonstrations.as_ref());
+        build.demonstrations = log.map(|log| build.inputs.remove(log).0);
         if last == Pass::Prove
             && let Some((record, cells)) = build.record().zip(build.cell_map())
         {

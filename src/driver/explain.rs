@@ -5,7 +5,7 @@ use super::build::{Build, CellMap, Results};
 use crate::emit::Controller;
 use crate::enclose::Interval;
 use crate::mesh::Piece;
-use crate::model::{Status, Tape, rounded};
+use crate::model::{Status, rounded};
 use crate::passes::explain::Evidence;
 use crate::passes::prove::Proof;
 
@@ -154,8 +154,7 @@ impl Build {
         for own in &self.claims.attractors {
             let (region, level) = (&own.export, rounded(own.result.basin.level));
             let reduced = region.domain.reduce(state);
-            let values =
-                Tape::new(&region.value.graph, &region.value.outputs).estimate(|var| reduced[var.state().unwrap_or(0)]);
+            let values = region.value.tape().estimate(|var| reduced[var.state().unwrap_or(0)]);
             is_claimed |= region.domain.contains(&reduced) && values[1] == 1.0;
             explanation.say(
                 &own.name,

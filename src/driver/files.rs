@@ -126,7 +126,7 @@ impl Build {
     /// Writes [`Self::files`] into `folder`. If that fails or is killed, the previous output stays whole.
     pub fn write(&self, folder: impl AsRef<Path>) -> Result<Written, Error> {
         let ((files, table_bytes), folder) = (self.exports(), folder.as_ref());
-        output::replace(folder, &files, self.inputs.iter().map(|input| input.0.as_path()))?;
+        output::replace(folder, &files, self.inputs.iter().map(|input| &input.0).chain(&self.demonstrations))?;
         Ok(Written {
             files: files.iter().map(|(name, contents)| (folder.join(name), contents.len())).collect(),
             table_bytes,

@@ -35,7 +35,7 @@ fn earlier_files(folder: &Path) -> Vec<String> {
 pub(super) fn replace<'i>(
     folder: &Path,
     files: &[(String, Vec<u8>)],
-    inputs: impl Iterator<Item = &'i Path>,
+    inputs: impl Iterator<Item = &'i PathBuf>,
 ) -> Result<(), Error> {
     if files.is_empty() {
         return Ok(());

@@ -46,18 +46,14 @@ pub struct Simulation<'b> {
     regions: Vec<Tape>,
 }
 
-fn tape(function: &Function) -> Tape {
-    Tape::new(&function.graph, &function.outputs)
-}
-
 impl Spec {
     /// Refuses a state of the wrong length, or one that is not a number.
     pub(super) fn check_state(&self, state: &[f64]) -> Result<(), Error> {
         let names: Vec<_> = self.plant.states.iter().map(|state| state.name.as_str()).collect();
         let is_state = state.len() == names.len() && state.iter().all(|x| x.is_finite());
-        is_state.then_some(()).ok_or_else(|| {
-            Error::Request(format!("a state is {} finite numbers, for {}", names.len(), names.join(", ")))
-        })
+        is_state
+            .then_some(())
+            .ok_or_else(|| Error::Request(format!("give one finite number for each state: {}", names.join(", "))))
     }
 }
 
@@ -75,14 +71,14 @@ impl Build {
                 .plant
                 .applied(&Function { graph: handover.graph.clone(), outputs: handover.outputs[1..].to_vec() });
             law.outputs.insert(0, handover.outputs[0]);
-            tape(&law)
+            law.tape()
         };
         Ok(Simulation {
             build: self,
-            next: tape(&spec.plant.next),
+            next: spec.plant.next.tape(),
             obstacles: spec.obstacles[..spec.obstacles.len() - spec.margins]
                 .iter()
-                .map(|own| tape(&own.condition))
+                .map(|own| own.condition.tape())
                 .collect(),
             regions: attractors
                 .iter()
@@ -160,7 +156,7 @@ impl Simulation<'_> {
             .flow
             .as_ref()
             .filter(|_| disturbances.is_some())
-            .map(|flow| tape(&flow.integrated(&plant.states, &plant.unclamped().1)));
+            .map(|flow| flow.integrated(&plant.states, &plant.unclamped().1).tape());
         Ok(std::iter::successors(Some(self.sample(from.to_vec())), move |Sample { state, control, ending, .. }| {
             let value = |var: Var| match var {
                 Var::State(index) => state[index],

@@ -27,7 +27,7 @@ pub(super) struct Formula {
 
 impl Formula {
     fn new(function: &Function) -> Self {
-        Self { tape: Tape::new(&function.graph, &function.outputs), function: function.clone() }
+        Self { tape: function.tape(), function: function.clone() }
     }
 
     /// NaN where it has no value.

@@ -256,3 +256,9 @@ pub fn stability(name: &str, stable: &Stable) -> String {
         .chain(stable.labels.iter().flat_map(|label| label.to_le_bytes()));
     format!("stability {name}: {} boxes proven, {} bounded, {}\n", stable.labels.len(), stable.bounded, digest(boxes))
 }
+
+/// Rounded down, so that it never claims too much. The slack covers the rounding of a sum of volumes.
+pub fn percent(share: f64, decimals: usize) -> String {
+    let scale = 10_f64.powi(decimals as i32);
+    format!("{:.decimals$}%", (100.0 * scale * share + 1e-6).floor() / scale)
+}

@@ -93,7 +93,9 @@ impl Exact {
 
     /// Its digits, if they end.
     pub fn to_decimal(&self) -> Option<String> {
-        let shifted = |places: usize| Some(&self.rational * RBig::from(10).pow(places as isize)).filter(RBig::is_int).map(|whole| (whole, places));
+        let shifted = |places: usize| {
+            Some(&self.rational * RBig::from(10).pow(places as isize)).filter(RBig::is_int).map(|whole| (whole, places))
+        };
         let (whole, places) = (0..=Self::MAX_DIGITS).find_map(shifted).filter(|_| self.is_rational())?;
         let digits = format!("{:0>width$}", whole.numerator().unsigned_abs().to_string(), width = places + 1);
         let (before, after) = digits.split_at(digits.len() - places);

@@ -6,6 +6,7 @@ use serde::Serialize;
 use super::Picture;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::driver::CellMap;
+use crate::emit::text::percent;
 use crate::model::Spec;
 use crate::passes::classify::{Membership, classify};
 use crate::{Build, Pass, Status, Summary, Verdict};
@@ -42,11 +43,6 @@ pub struct Results {
     pub picture: Option<Picture>,
 }
 
-/// Rounded down, so that it never claims too much. The slack covers the rounding of a sum of volumes.
-fn percent(share: f64) -> String {
-    format!("{:.1}%", (1000.0 * share + 1e-6).floor() / 10.0)
-}
-
 impl Results {
     pub(super) fn invalid(diagnostics: Vec<Diagnostic>) -> Self {
         let (headline, notes, diagnostics) = (String::new(), Vec::new(), Some(diagnostics));
@@ -74,7 +70,7 @@ impl Results {
 
     fn note_share(&mut self, build: &Build, spec: &Spec, picture: Picture) {
         let bound = if self.stage == Stage::Proving { "at least " } else { "" };
-        let (safe, reaching) = (percent(picture.share(Status::Safe)), percent(picture.share(Status::Reaching)));
+        let (safe, reaching) = (percent(picture.share(Status::Safe), 1), percent(picture.share(Status::Reaching), 1));
         let mut places: Vec<_> = spec.goals.iter().map(|goal| goal.span).collect();
         if places.is_empty() {
             self.headline = format!("{safe} of all states stay safe");
@@ -105,11 +101,11 @@ impl Results {
     fn note_claims(&mut self, summary: &Summary, spec: &Spec) {
         // A region is proven, but its share is counted on samples.
         let regions = spec.attractions.iter().filter_map(|own| {
-            let share = percent(summary.lyapunov.get(&own.name)?.share);
+            let share = percent(summary.lyapunov.get(&own.name)?.share, 1);
             Some(Note { span: own.span, text: format!("about {share} of all states are proven to be attracted") })
         });
         let labels = spec.stabilities.iter().filter_map(|own| {
-            let share = percent(summary.stability.get(&own.name)?.share);
+            let share = percent(summary.stability.get(&own.name)?.share, 1);
             Some(Note { span: own.span, text: format!("{share} of all states have a proven label") })
         });
         self.notes.extend(regions.chain(labels));

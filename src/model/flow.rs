@@ -7,7 +7,7 @@
 //! Here a node often stands for a set. Each set is fenced, so that the graph, which folds nodes as
 //! single values, never cancels one against another.
 
-use super::{Disturbance, Function, Graph, Id, Node, Rates, State, Tape, Var};
+use super::{Disturbance, Function, Graph, Id, Node, Rates, State, Var};
 use crate::enclose::{Binary, Exact, Interval, Unary};
 
 const ORDER: usize = 3;
@@ -114,7 +114,7 @@ impl Equation<'_> {
     fn substeps(&self, slopes: &[Function], range_of: &dyn Fn(Var) -> Interval) -> usize {
         const SAMPLES: usize = 64;
         let states = self.states.len();
-        let tapes: Vec<_> = slopes[..states].iter().map(|column| Tape::new(&column.graph, &column.outputs)).collect();
+        let tapes: Vec<_> = slopes[..states].iter().map(|column| column.tape()).collect();
         let radius = |sample: usize| {
             let point = |var: Var| {
                 let (range, axis) = (

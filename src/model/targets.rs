@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use super::{Function, Graph, Region, Spec, Tape, Var};
+use super::{Function, Graph, Region, Spec, Var};
 use crate::diagnostic::Diagnostic;
 use crate::enclose::{End, ExactInterval, Truth};
 
@@ -54,8 +54,7 @@ impl Spec {
                 }
             };
             let meets = |start: &&Region| {
-                let value = Tape::new(&start.condition.graph, &start.condition.outputs)
-                    .enclose_exactly(|var| side(var.state().unwrap_or(0)));
+                let value = start.condition.tape().enclose_exactly(|var| side(var.state().unwrap_or(0)));
                 ExactInterval::floats(value[0].as_ref()).truth() != Truth::Never
             };
             Some((self.starts.iter().find(meets)?, states[index].name.as_str()))

@@ -9,7 +9,7 @@ use super::prove::{Coverage, Proof, Start, Status};
 use super::reach::{Entry, Reach, Table};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::enclose::{Interval, Truth};
-use crate::model::{Coordinates, Interior, Region, Spec, Tape, find_interior};
+use crate::model::{Coordinates, Interior, Region, Spec, find_interior};
 
 /// How many failing cells are tried for a state that is clearly inside `start`.
 const WITNESS_TRIES: usize = 64;
@@ -331,7 +331,7 @@ impl Evidence<'_> {
 
 /// A state of a box that `start` meets without volume: each side narrowed towards where it may hold.
 fn thin_witness(start: &Region, mut sides: Vec<Interval>) -> Vec<f64> {
-    let tape = Tape::new(&start.condition.graph, &start.condition.outputs);
+    let tape = start.condition.tape();
     for axis in (0..40).flat_map(|_| tape.vars()).filter_map(|var| var.state()) {
         let side = sides[axis];
         sides[axis].hi = side.mid();

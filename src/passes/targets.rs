@@ -64,7 +64,7 @@ impl Targets {
             |axis: usize| laws.iter().map(|law| [law[axis].mid() as f32, 0.5 * law[axis].width() as f32]).collect();
         Self {
             slices: (0..plant.laws.axes.len()).map(slices).collect(),
-            imitate: guide.imitate.as_ref().map(|policy| Tape::new(&policy.graph, &policy.outputs)),
+            imitate: guide.imitate.as_ref().map(|policy| policy.tape()),
             ranges: plant.inputs.iter().map(|input| input.range()).collect(),
             gains: plant.laws.gains(),
             stencil: stencil(plant),

@@ -9,7 +9,7 @@ use super::fixpoint::{Predecessors, next_layer};
 use super::reach::{Moves, Reach};
 use super::train::random;
 use crate::enclose::{Exact, Interval};
-use crate::model::{Axis, Plant, Spec, State, Tape, Var};
+use crate::model::{Axis, Plant, Spec, State, Var};
 
 const LADDER: [usize; 38] = [
     1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 25, 32, 40, 50, 64, 80, 100, 128, 160, 200, 250, 320, 400, 500, 640, 800,
@@ -33,7 +33,7 @@ pub struct Trial {
 
 /// How far a step takes each state, typically, as a share of its range.
 fn typical_steps(plant: &Plant) -> Vec<f64> {
-    let (tape, mut noise) = (Tape::new(&plant.next.graph, &plant.next.outputs), 0);
+    let (tape, mut noise) = (plant.next.tape(), 0);
     let ranges: Vec<_> = plant.states.iter().map(State::range).collect();
     let mut steps = vec![Vec::new(); ranges.len()];
     for _ in 0..SAMPLES {

@@ -9,7 +9,7 @@ use super::evaluate::Value;
 use super::names::Definition;
 use crate::diagnostic::Span;
 use crate::enclose::{Exact, Interval, Truth};
-use crate::model::{Id, Tape, Var};
+use crate::model::{Id, Tape, Var, rounded};
 
 /// The most parts of a tuple that are kept.
 const MAX_PARTS: usize = 12;
@@ -25,10 +25,6 @@ pub enum Fact {
     Condition(Option<bool>),
     /// With the count of the parts that are left out.
     Tuple(Vec<Fact>, usize),
-}
-
-fn rounded(value: f64) -> f64 {
-    format!("{value:.5e}").parse().unwrap_or(value) + 0.0
 }
 
 fn listed(parts: impl Iterator<Item = String>) -> String {

@@ -18,16 +18,22 @@ const MAX_DIAGNOSTICS: usize = 500;
 pub trait Files {
     /// The file's contents, or why there are none.
     fn read(&self, path: &Path) -> Result<Arc<[u8]>, String>;
+
+    /// Whether demonstrations are read. No claim depends on them.
+    fn has_demonstrations(&self) -> bool {
+        true
+    }
 }
 
 pub(super) struct Loader<'f> {
-    files: &'f dyn Files,
+    pub files: &'f dyn Files,
     paths: Vec<PathBuf>,
     library_files: Vec<usize>,
     pub sources: Vec<Source>,
     pub diagnostics: Vec<Diagnostic>,
     /// A file is missing, so names and items that seem to be missing may be in it.
     pub incomplete: bool,
+    pub demonstrations: Option<PathBuf>,
     pub memo: Memo,
 }
 
@@ -53,6 +59,7 @@ impl<'f> Loader<'f> {
             sources: Vec::new(),
             diagnostics: Vec::new(),
             incomplete: false,
+            demonstrations: None,
             memo: Memo::recall(),
         }
     }

@@ -20,7 +20,7 @@ mod sensors;
 mod settings;
 mod table;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -45,6 +45,8 @@ pub struct Checked {
     pub spec: Option<Spec>,
     /// The value or the range of each name that has one, by the place of its definition.
     pub facts: Vec<(Span, Fact)>,
+    /// The file that `data:` names.
+    pub demonstrations: Option<PathBuf>,
 }
 
 /// Reads the spec at `path`, with the files that it names, and checks it.
@@ -54,7 +56,7 @@ pub fn check(path: &Path, files: &dyn Files) -> Checked {
     let mut checker = Checker::new(loader, &items);
     let spec = checker.spec();
     let (facts, missing) = (checker.facts(), checker.missing);
-    let Loader { sources, mut diagnostics, memo, .. } = checker.loader;
+    let Loader { sources, mut diagnostics, demonstrations, memo, .. } = checker.loader;
     memo.keep(items);
     if !diagnostics.iter().any(Diagnostic::is_error) {
         diagnostics.extend(missing);
@@ -62,7 +64,7 @@ pub fn check(path: &Path, files: &dyn Files) -> Checked {
     diagnostics.sort_by_key(|diagnostic| diagnostic.span);
     diagnostics.dedup_by(|a, b| a.span == b.span && a.message == b.message);
     let spec = spec.filter(|_| !diagnostics.iter().any(Diagnostic::is_error));
-    Checked { sources, diagnostics, spec, facts }
+    Checked { sources, diagnostics, spec, facts, demonstrations }
 }
 
 /// A step that fails has reported why and returns `None`. Later steps go on with what they have.

@@ -7,7 +7,7 @@ use super::{Checker, all};
 use crate::diagnostic::Span;
 use crate::enclose::Precision;
 use crate::model::{Architecture, Demonstration, Grid, Guide, Laws, Training};
-use crate::syntax::ast::{Block, Expr, FieldValue};
+use crate::syntax::ast::{Block, Expr, ExprKind, FieldValue};
 
 const MAX_LAYERS: usize = 8;
 const MAX_WIDTH: usize = 64;
@@ -100,6 +100,7 @@ impl<'a> Checker<'a> {
                     guide.cost = self.evaluate_number(expr, Reads::Inputs).map(|cost| self.graph.extract(&[cost]))
                 }
                 "imitate" if self.may_lack_variables() => return None,
+                "data" if !self.loader.files.has_demonstrations() => {}
                 "data" => guide.data = self.demonstrations(expr)?,
                 _ => guide.imitate = Some(self.all_inputs(expr)?),
             }
@@ -109,6 +110,9 @@ impl<'a> Checker<'a> {
     }
 
     fn demonstrations(&mut self, path: &Expr) -> Option<Vec<Demonstration>> {
+        if let ExprKind::Text(name) = &path.kind {
+            self.loader.demonstrations = Some(self.loader.resolve(name, path.span));
+        }
         let names = self.states.iter().map(|declared| declared.name).chain(self.inputs.iter().map(|input| input.0));
         let columns: Vec<_> = names.map(|name| name.text.as_str()).collect();
         let rows = self.table(path, &columns, |digits| digits.parse::<f64>().ok().filter(|value| value.is_finite()))?;

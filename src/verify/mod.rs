@@ -76,6 +76,10 @@ impl Files for Certificate {
         let found = self.files.get(&Self::key(path)).or_else(inside_folder).and_then(|contents| contents.bytes());
         found.map(Arc::from).ok_or_else(|| "the certificate does not hold it".to_owned())
     }
+
+    fn has_demonstrations(&self) -> bool {
+        false
+    }
 }
 
 struct Disk;

@@ -94,7 +94,7 @@ impl Condition<'_> {
 pub fn find(map: &Map, condition: &Function, ranks: [Rank; 2], contact: Contact) -> Option<Coordinates> {
     /// Exact arithmetic gains nothing on a network, and is slow there.
     const MAX_EXACT_COST: usize = 100_000;
-    let tape = Tape::new(&condition.graph, &condition.outputs);
+    let tape = condition.tape();
     let (axes, relaxation) =
         (tape.vars().iter().filter_map(|var| var.state()).collect(), Relaxation::new(condition, map.halvings.len()));
     let condition = Condition { map, tape, relaxation, axes };

@@ -158,3 +158,52 @@ fn watch_follows_imports_and_survives_errors() {
     save("obstacle post { x in [4, 5] }");
     wait_for(2);
 }
+
+#[test]
+fn simulate_explain_and_verify() {
+    let folder = folder_with(&format!("{CART}obstacle pit {{ x in [1.6, 1.9] }}"));
+    let commands = [
+        "simulate spec.rav --from 0.25",
+        "simulate spec.rav --from 0.25 --steps 1",
+        "simulate spec.rav --from 1.75",
+        "simulate spec.rav --from -1",
+        "simulate spec.rav --from 1,2",
+        "simulate spec.rav --from 1 --disturbance 1",
+        "explain spec.rav --at 0.25",
+        "explain spec.rav --at 1.55",
+        "explain spec.rav --at 9",
+        "explain spec.rav --at -3",
+        "verify out --spec spec.rav",
+    ];
+    assert_eq!(run(folder.path(), "verify out").0, 2);
+    run(folder.path(), "build spec.rav");
+    let transcript = commands.map(|command| {
+        let (status, output, errors) = run(folder.path(), command);
+        format!("$ rav {command}\n{output}{errors}status {status}\n")
+    });
+    insta::assert_snapshot!(transcript.join("\n"));
+}
+
+#[test]
+fn an_output_holds_nothing_stale_and_replaces_no_input() {
+    let folder = folder_with(CART);
+    let names = || {
+        fs::read_dir(folder.path().join("out"))
+            .unwrap()
+            .map(|file| file.unwrap().file_name().into_string().unwrap())
+            .collect::<std::collections::BTreeSet<_>>()
+    };
+    run(folder.path(), "build spec.rav");
+    fs::write(folder.path().join("out/walls.csv"), "left\n1").unwrap();
+    let claim = "state x in [0, 9]\nobstacle o for (left) in csv(\"out/walls.csv\") { x in [left, 2] }\nstability side { label: x > 3, min_width: 1 }";
+    fs::write(folder.path().join("spec.rav"), claim).unwrap();
+    assert_eq!((run(folder.path(), "build spec.rav").0, run(folder.path(), "verify out").0), (0, 0));
+    assert!(names().iter().eq(["certificate.json", "report.html", "side.csv", "summary.json", "walls.csv"]));
+    fs::write(folder.path().join("spec.rav"), claim.replace("side", "walls")).unwrap();
+    let (status, _, errors) = run(folder.path(), "build spec.rav");
+    assert!(
+        status == 2
+            && errors.contains("the spec reads this file")
+            && fs::read(folder.path().join("out/walls.csv")).unwrap() == b"left\n1"
+    );
+}

@@ -47,6 +47,11 @@ pub fn messages(text: &str) -> String {
     compiler.build("spec.rav").map_or_else(|error| error.to_string(), |build| build.diagnostics.render(false))
 }
 
+/// [`messages`], with each on one line.
+pub fn unwrapped(text: &str) -> String {
+    messages(text).replace("\n  │ ", " ")
+}
+
 struct OneFile<'t>(&'t str);
 
 impl rav::semantics::Files for OneFile<'_> {
@@ -70,4 +75,21 @@ pub fn between(random: &mut fastrand::Rng, lo: f64, hi: f64) -> f64 {
 
 pub fn computed(build: &Build, pass: Pass) -> usize {
     build.passes[pass as usize].computed
+}
+
+/// A build whose output `rav verify` accepts.
+pub fn verified(text: &str) -> Build {
+    let (folder, build) = (tempfile::tempdir().unwrap(), build(text));
+    build.write(folder.path()).unwrap();
+    rav::verify::verify(folder.path(), None).unwrap_or_else(|rejection| panic!("{rejection}\n{text}"));
+    build
+}
+
+/// The files that hold the controller, and not the spec's text.
+pub fn exports(build: &Build) -> Vec<(String, Vec<u8>)> {
+    build
+        .files()
+        .into_iter()
+        .filter(|(name, _)| !["certificate.json", "report.html"].contains(&name.as_str()))
+        .collect()
 }

@@ -2,7 +2,7 @@
 
 use rav::{Cache, Change, Compiler, Options, Pass};
 
-use crate::common::{build, compiler, computed, edited, example, rebuild};
+use crate::common::{build, compiler, computed, edited, example, exports, rebuild};
 
 const CRATE: &str = "obstacle crate { x in [1, 1.4], y in [8, 8.4] }\n";
 
@@ -35,7 +35,7 @@ fn edits_recompute_only_what_they_affect() {
         for text in [moved, reordered] {
             let same = build(&text);
             assert!(
-                same.passes.iter().all(|pass| pass.computed == 0) && same.files() == with_crate.files(),
+                same.passes.iter().all(|pass| pass.computed == 0) && exports(&same) == exports(&with_crate),
                 "{:?}",
                 same.passes
             );

@@ -8,5 +8,5 @@ fn each_pass_of_the_coarse_robot() {
     for pass in Pass::ALL {
         insta::assert_snapshot!(pass.name(), build.emit(pass).unwrap());
     }
-    insta::assert_snapshot!("summary", String::from_utf8(build.files().remove(1).1).unwrap());
+    insta::assert_snapshot!("summary", format!("{:#}", serde_json::json!(build.summary)));
 }

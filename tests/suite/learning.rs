@@ -3,7 +3,7 @@
 use rav::{Build, Status};
 
 use crate::closed_loop::simulate_robot;
-use crate::common::{between, build, compiler, example};
+use crate::common::{between, build, compiler, example, exports};
 
 const GLIDE: &str = "state x in [0, 10]
 state y in [0, 10]
@@ -143,10 +143,10 @@ fn spreadsheets_give_the_same_network_as_clean_files() {
         rows(&|cells| format!("\"{}\"", cells.join("\",\""))).into(),
         rows(&|cells| cells.join(" , ")).into(),
     ];
-    let expected = with_data(GLIDE, clean.as_bytes()).unwrap().files();
-    assert_ne!(expected, build(GLIDE).files());
+    let expected = exports(&with_data(GLIDE, clean.as_bytes()).unwrap());
+    assert_ne!(expected, exports(&build(GLIDE)));
     for (index, variant) in variants.iter().enumerate() {
-        assert!(with_data(GLIDE, variant).unwrap().files() == expected, "variant {index}");
+        assert!(exports(&with_data(GLIDE, variant).unwrap()) == expected, "variant {index}");
     }
 }
 

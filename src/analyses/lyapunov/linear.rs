@@ -13,6 +13,7 @@ const NEWTON_STEPS: usize = 60;
 const DOUBLINGS: usize = 48;
 /// A correction below this share of a range is rounding.
 const SETTLED: f64 = 1e-11;
+const NEGLIGIBLE: f64 = 1e-15;
 
 /// nalgebra's own product fuses operations on some processors, which would change the last bits.
 pub fn times(a: &Matrix, b: &Matrix) -> Matrix {
@@ -74,10 +75,13 @@ fn solve(unknowns: &mut [f64], scales: &[f64], residual: impl Fn(&[f64]) -> (Vec
             return values.amax() < SETTLED * SETTLED;
         };
         // A point that is right as far as floats can tell stays as it was written.
-        if step.amax() < 1e-15 || (last < SETTLED && step.amax() > 0.5 * last) {
+        if step.amax() < NEGLIGIBLE || (last < SETTLED && step.amax() > 0.5 * last) {
             return true;
         }
-        unknowns.iter_mut().zip(&times(&scales, &step)).for_each(|(x, step)| *x -= step);
+        for ((x, step), scale) in unknowns.iter_mut().zip(&times(&scales, &step)).zip(&scales.diagonal()) {
+            // What is left of a zero would only clutter messages.
+            *x = if (*x - step).abs() < NEGLIGIBLE * scale { 0.0 } else { *x - step };
+        }
         last = step.amax();
     }
     false

@@ -99,7 +99,7 @@ impl Potential {
     pub fn tape(&self) -> Tape {
         let value =
             self.features(&self.centre.iter().copied().map(Interval::point).collect::<Vec<_>>()).sum_of_squares();
-        Tape::new(&value.graph, &value.outputs)
+        value.tape()
     }
 }
 

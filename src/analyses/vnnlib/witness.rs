@@ -18,7 +18,9 @@ fn spelled(x: f64, [lo, hi]: &[Exact; 2], precision: Precision) -> Option<(Strin
     let near = precision.round(x).max(precision.ceil(lo)).min(precision.floor(hi));
     let floats = [near, -precision.before(-near), precision.before(near)].into_iter().map(|x| format!("{:?}", x + 0.0));
     let end = std::iter::once_with(|| lo.to_decimal()).take(usize::from(precision == Precision::Float64)).flatten();
-    floats.chain(end).find_map(|digits| Exact::from_signed(&digits).filter(|value| lo <= value && value <= hi).map(|value| (digits, value)))
+    floats.chain(end).find_map(|digits| {
+        Exact::from_signed(&digits).filter(|value| lo <= value && value <= hi).map(|value| (digits, value))
+    })
 }
 
 impl<'p> Replay<'p> {

@@ -39,8 +39,16 @@ const KINDS = [
 ];
 /** @type {Colour[]} */
 const PALETTE = [
-  [166, 206, 227], [230, 159, 0], [0, 158, 115], [213, 94, 0], [0, 114, 178],
-  [204, 121, 167], [240, 228, 66], [117, 84, 170], [140, 86, 75], [130, 130, 130],
+  [166, 206, 227],
+  [230, 159, 0],
+  [0, 158, 115],
+  [213, 94, 0],
+  [0, 114, 178],
+  [204, 121, 167],
+  [240, 228, 66],
+  [117, 84, 170],
+  [140, 86, 75],
+  [130, 130, 130],
 ];
 
 /**
@@ -48,6 +56,7 @@ const PALETTE = [
  * @param {Tag} tag
  * @param {Partial<HTMLElementTagNameMap[Tag]>} properties
  * @param {...(Node | string)} children
+ * @returns {HTMLElementTagNameMap[Tag]}
  */
 function make(tag, properties, ...children) {
   const element = Object.assign(document.createElement(tag), properties);
@@ -62,7 +71,8 @@ const short = (value) => String(Number(value.toPrecision(4)));
 /** @param {number} value */
 const count = (value) => value.toLocaleString("en-US");
 /** @param {string[][]} rows */
-const table = (rows) => make("table", {}, ...rows.map((row) => make("tr", {}, ...row.map((cell) => make("td", {}, cell)))));
+const table = (rows) =>
+  make("table", {}, ...rows.map((row) => make("tr", {}, ...row.map((cell) => make("td", {}, cell)))));
 /** @param {Colour} from @param {Colour} to @param {number} share @returns {Colour} */
 const blend = ([r, g, b], [R, G, B], share) => [r + (R - r) * share, g + (G - g) * share, b + (B - b) * share];
 
@@ -111,7 +121,9 @@ class Figure {
     /** @type {Pair[]} */
     this.ranges = [];
     const figure = make("div", { className: "figure" }, this.canvas, this.side);
-    document.querySelector("main")?.append(make("section", {}, make("h2", {}, title), ...introduction, figure, this.reading));
+    document
+      .querySelector("main")
+      ?.append(make("section", {}, make("h2", {}, title), ...introduction, figure, this.reading));
   }
 
   /** @param {() => void} draw */
@@ -142,14 +154,20 @@ class Figure {
     pen.clearRect(0, 0, WIDTH, HEIGHT);
     pen.imageSmoothingEnabled = false;
     pen.drawImage(picture, LEFT, EDGE);
-    Object.assign(pen, { strokeStyle: "#8c959f", lineWidth: 1, fillStyle: "#1c2430", font: "13px system-ui, sans-serif" });
+    Object.assign(pen, {
+      strokeStyle: "#8c959f",
+      lineWidth: 1,
+      fillStyle: "#1c2430",
+      font: "13px system-ui, sans-serif",
+    });
     pen.strokeRect(LEFT, EDGE, PLOT_WIDTH, PLOT_HEIGHT);
     const sides = axes[0] === axes[1] ? [0] : [0, 1];
-    sides.forEach((side) => this.drawAxis(side));
+    for (const side of sides) this.drawAxis(side);
     this.canvas.onpointermove = ({ offsetX, offsetY }) => {
       const scale = WIDTH / this.canvas.clientWidth;
       const shares = [(offsetX * scale - LEFT) / PLOT_WIDTH, 1 - (offsetY * scale - EDGE) / PLOT_HEIGHT];
-      const value = (/** @type {number} */ side) => this.ranges[side][0] * (1 - shares[side]) + this.ranges[side][1] * shares[side];
+      const value = (/** @type {number} */ side) =>
+        this.ranges[side][0] * (1 - shares[side]) + this.ranges[side][1] * shares[side];
       const place = sides.map((side) => `${summary.states[axes[side]]} = ${short(value(side))}`).join(", ");
       const isInside = shares.every((share) => share >= 0 && share < 1);
       this.reading.value = isInside ? `${place}: ${describe(shares[0], shares[1])}` : "\u00a0";
@@ -184,15 +202,21 @@ class Figure {
   /** A line from a dot. With one state, time runs upward. @param {number[][]} states @param {string} colour */
   trace(states, colour, width = 1.2) {
     const [pen, axes] = [this.pen, this.axes];
-    const place = (/** @type {number} */ step) => /** @type {Pair} */ ([
-      this.position(0, states[step][axes[0]]),
-      axes[0] === axes[1] ? EDGE + PLOT_HEIGHT * (1 - (step + 1) / (states.length + 1)) : this.position(1, states[step][axes[1]]),
-    ]);
+    const place = (/** @type {number} */ step) =>
+      /** @type {Pair} */ ([
+        this.position(0, states[step][axes[0]]),
+        axes[0] === axes[1]
+          ? EDGE + PLOT_HEIGHT * (1 - (step + 1) / (states.length + 1))
+          : this.position(1, states[step][axes[1]]),
+      ]);
     const jumps = (/** @type {number} */ step, /** @type {number} */ axis) =>
-      report.periodic[axis] && Math.abs(states[step][axis] - states[step - 1][axis]) > (report.ranges[axis][1] - report.ranges[axis][0]) / 2;
+      report.periodic[axis] &&
+      Math.abs(states[step][axis] - states[step - 1][axis]) > (report.ranges[axis][1] - report.ranges[axis][0]) / 2;
     Object.assign(pen, { strokeStyle: colour, fillStyle: colour, lineWidth: width, lineJoin: "round" });
     pen.beginPath();
-    states.forEach((_, step) => pen[step === 0 || axes.some((axis) => jumps(step, axis)) ? "moveTo" : "lineTo"](...place(step)));
+    for (const step of states.keys()) {
+      pen[step === 0 || axes.some((axis) => jumps(step, axis)) ? "moveTo" : "lineTo"](...place(step));
+    }
     pen.stroke();
     pen.beginPath();
     pen.arc(...place(0), 2 + width, 0, 2 * Math.PI);
@@ -217,7 +241,11 @@ function project({ cuts, strides }, kinds, axes, slice) {
       for (let index = from; index <= to; index++) visit(axis + 1, first + index * strides[axis]);
     } else {
       for (let row = 0, pixel = 0; row < rows; row++) {
-        for (let column = 0, cell = first + row * strides[axes[1]]; column < columns; column++, pixel++, cell += strides[axes[0]]) {
+        for (
+          let column = 0, cell = first + row * strides[axes[1]];
+          column < columns;
+          column++, pixel++, cell += strides[axes[0]]
+        ) {
           if (merits[kinds[cell]] > merits[shown[pixel]]) shown[pixel] = kinds[cell];
         }
       }
@@ -241,15 +269,24 @@ function showCells(cells) {
   const { total, obstacle, goal, safe, reaching } = summary.cells;
   const rows = [["cells", `${count(total)}: ${count(obstacle)} obstacle, ${count(goal)} goal, ${count(safe)} safe`]];
   if (goal > 0) {
-    rows.push(["reaching", `${count(reaching)} cells, ${percent(summary.reaching_share)} of the safe volume, within ${summary.max_steps} steps`]);
+    rows.push([
+      "reaching",
+      `${count(reaching)} cells, ${percent(summary.reaching_share)} of the safe volume, within ${summary.max_steps} steps`,
+    ]);
   }
   if (summary.networks) {
-    rows.push(["networks", `${count(summary.networks.count)} in ${summary.networks.precision}, with hidden layers [${summary.networks.hidden.join(", ")}]`]);
+    rows.push([
+      "networks",
+      `${count(summary.networks.count)} in ${summary.networks.precision}, with hidden layers [${summary.networks.hidden.join(", ")}]`,
+    ]);
   }
   const [figure, kinds, states] = [new Figure("Controller", table(rows)), unpack(cells.kinds, total), summary.states];
   const sides = [choice("rightward", states, 0), choice("upward", states, Math.min(1, states.length - 1))];
   const sliders = states.map((name, axis) => {
-    const [input, text] = [make("input", { type: "range", name, min: "-1", max: String(cells.cuts[axis].length - 2) }), make("span", {})];
+    const [input, text] = [
+      make("input", { type: "range", name, min: "-1", max: String(cells.cuts[axis].length - 2) }),
+      make("span", {}),
+    ];
     input.value = "-1";
     return { input, text, label: make("label", {}, text, input) };
   });
@@ -272,23 +309,35 @@ function showCells(cells) {
     const slice = sliders.map(({ input }) => input.valueAsNumber);
     sliders.forEach(({ text, label }, axis) => {
       const ends = cells.cuts[axis].slice(slice[axis], slice[axis] + 2).map(short);
-      text.textContent = slice[axis] < 0 ? `${states[axis]}: the best of all` : `${states[axis]} in [${ends.join(", ")})`;
+      text.textContent =
+        slice[axis] < 0 ? `${states[axis]}: the best of all` : `${states[axis]} in [${ends.join(", ")})`;
       label.style.display = axes.includes(axis) ? "none" : "";
     });
     const [shown, columns] = [project(cells, kinds, axes, slice), cells.cuts[axes[0]].length - 1];
-    const [across, up] = [cellsAcross(cells.cuts[axes[0]], PLOT_WIDTH), cellsAcross(axes[0] === axes[1] ? [0, 1] : cells.cuts[axes[1]], PLOT_HEIGHT)];
+    const [across, up] = [
+      cellsAcross(cells.cuts[axes[0]], PLOT_WIDTH),
+      cellsAcross(axes[0] === axes[1] ? [0, 1] : cells.cuts[axes[1]], PLOT_HEIGHT),
+    ];
     /** @param {number} x @param {number} y */
     const kind = (x, y) => KINDS[shown[up[Math.floor(y * PLOT_HEIGHT)] * columns + across[Math.floor(x * PLOT_WIDTH)]]];
     const ranges = cells.cuts.map((cuts) => /** @type {Pair} */ ([cuts[0], cuts[cuts.length - 1]]));
-    figure.paint(axes, ranges, (x, y) => kind(x, y)[1], (x, y) => kind(x, y)[0]);
-    if (traces.checked) report.trajectories.forEach((states) => figure.trace(states, "#14304fb0"));
+    figure.paint(
+      axes,
+      ranges,
+      (x, y) => kind(x, y)[1],
+      (x, y) => kind(x, y)[0],
+    );
+    for (const states of traces.checked ? report.trajectories : []) figure.trace(states, "#14304fb0");
     if (summary.counterexample) figure.trace(summary.counterexample.states, "#cf222e", 2.5);
   });
 }
 
 /** Adds a choice among `views`, and gives the chosen one. @param {Figure} figure @param {View[]} views */
 function chooseView(figure, views) {
-  const { select, label } = choice("states", views.map(({ axes }) => axes.map((axis) => summary.states[axis]).join(" and ")));
+  const { select, label } = choice(
+    "states",
+    views.map(({ axes }) => axes.map((axis) => summary.states[axis]).join(" and ")),
+  );
   if (views.length > 1) figure.side.append(label);
   return () => {
     const { axes, size, layers } = views[select.selectedIndex];
@@ -300,25 +349,44 @@ function chooseView(figure, views) {
 
 /** Between the centres of the four nearest pixels. @param {Uint8Array} layer @param {number} size @param {number} x @param {number} y */
 function interpolate(layer, size, x, y) {
-  const [across, up] = [Math.min(Math.max(x * size - 0.5, 0), size - 1.001), Math.min(Math.max(y * size - 0.5, 0), size - 1.001)];
+  const [across, up] = [
+    Math.min(Math.max(x * size - 0.5, 0), size - 1.001),
+    Math.min(Math.max(y * size - 0.5, 0), size - 1.001),
+  ];
   const [at, right, top] = [Math.floor(up) * size + Math.floor(across), across % 1, up % 1];
-  return (layer[at] * (1 - right) + layer[at + 1] * right) * (1 - top) + (layer[at + size] * (1 - right) + layer[at + size + 1] * right) * top;
+  return (
+    (layer[at] * (1 - right) + layer[at + 1] * right) * (1 - top) +
+    (layer[at + size] * (1 - right) + layer[at + size + 1] * right) * top
+  );
 }
 
 /** @param {Region} region */
 function showRegion({ name, ranges, views }) {
   const { level, share, quadratic_share, simulated_share, equilibrium } = summary.lyapunov[name];
-  const figure = new Figure(`Region of attraction ${name}`, table([
-    ["proven", level > 0 ? `${percent(share)} of the range, where v is at most ${short(level)}` : "nothing"],
-    ["quadratic", `${percent(quadratic_share)} of the range`],
-    ["simulated", `${percent(simulated_share)} of the range converges`],
-    ["equilibrium", equilibrium.map((value, axis) => `${summary.states[axis]} = ${short(value)}`).join(", ")],
-  ]));
-  const [chosen, outline] = [chooseView(figure, views), make("input", { type: "checkbox", name: "quadratic", checked: true })];
-  const [proven, simulated] = /** @type {Colour[]} */ ([[88, 184, 136], [250, 214, 150]]);
+  const figure = new Figure(
+    `Region of attraction ${name}`,
+    table([
+      ["proven", level > 0 ? `${percent(share)} of the range, where v is at most ${short(level)}` : "nothing"],
+      ["quadratic", `${percent(quadratic_share)} of the range`],
+      ["simulated", `${percent(simulated_share)} of the range converges`],
+      ["equilibrium", equilibrium.map((value, axis) => `${summary.states[axis]} = ${short(value)}`).join(", ")],
+    ]),
+  );
+  const [chosen, outline] = [
+    chooseView(figure, views),
+    make("input", { type: "checkbox", name: "quadratic", checked: true }),
+  ];
+  const [proven, simulated] = /** @type {Colour[]} */ ([
+    [88, 184, 136],
+    [250, 214, 150],
+  ]);
   figure.side.append(
     make("label", {}, outline, "the quadratic's region"),
-    legend([["proven, in bands of v", proven], ["converges in simulation only", simulated], ["the quadratic's edge", INK]]),
+    legend([
+      ["proven, in bands of v", proven],
+      ["converges in simulation only", simulated],
+      ["the quadratic's edge", INK],
+    ]),
     make("p", { className: "note" }, equilibrium.length > 2 ? "The other states are at the equilibrium." : ""),
   );
   figure.follow(() => {
@@ -326,14 +394,17 @@ function showRegion({ name, ranges, views }) {
     /** @param {number} layer @param {number} x @param {number} y */
     const at = (layer, x, y) => interpolate(layers[layer], size, x, y);
     /** @param {number} x @param {number} y */
-    const isEdge = (x, y) => at(1, x, y) <= 100 !== at(1, x + 0.002, y) <= 100 || at(1, x, y) <= 100 !== at(1, x, y + 0.003) <= 100;
+    const isEdge = (x, y) =>
+      at(1, x, y) <= 100 !== at(1, x + 0.002, y) <= 100 || at(1, x, y) <= 100 !== at(1, x, y + 0.003) <= 100;
     /** @param {number} x @param {number} y */
     const colour = (x, y) => {
       if (outline.checked && isEdge(x, y)) return INK;
       if (at(0, x, y) <= 100) return blend([22, 112, 78], proven, Math.min(Math.floor(at(0, x, y) / 20), 4) / 4);
       return at(2, x, y) > 0.5 ? simulated : BLANK;
     };
-    figure.paint(axes, ranges, colour, (x, y) => (at(0, x, y) <= 100 ? `v is about ${short((level * at(0, x, y)) / 100)}` : "not proven"));
+    figure.paint(axes, ranges, colour, (x, y) =>
+      at(0, x, y) <= 100 ? `v is about ${short((level * at(0, x, y)) / 100)}` : "not proven",
+    );
     figure.trace([equilibrium], "#fff");
   });
 }
@@ -341,32 +412,71 @@ function showRegion({ name, ranges, views }) {
 /** @param {Labels} claim */
 function showLabels({ name, labels, views }) {
   const stable = summary.stability[name];
-  const figure = new Figure(`Stable labels ${name}`, table([["proven", `${percent(stable.share)} of the range, in ${count(stable.boxes)} boxes`]]));
+  const figure = new Figure(
+    `Stable labels ${name}`,
+    table([["proven", `${percent(stable.share)} of the range, in ${count(stable.boxes)} boxes`]]),
+  );
   const [chosen, mode] = [chooseView(figure, views), choice("show", ["labels", "box density"])];
   const legends = [
-    legend([...labels.map((label, index) => /** @type {[string, Colour]} */ ([`label ${label}: ${percent(stable.labels[label])}`, PALETTE[index]])), ["not proven", INK]]),
-    legend([["few boxes", BLANK], ["many boxes", INK]]),
+    legend([
+      ...labels.map(
+        (label, index) =>
+          /** @type {[string, Colour]} */ ([`label ${label}: ${percent(stable.labels[label])}`, PALETTE[index]]),
+      ),
+      ["not proven", INK],
+    ]),
+    legend([
+      ["few boxes", BLANK],
+      ["many boxes", INK],
+    ]),
   ];
-  figure.side.append(mode.label, ...legends, make("p", { className: "note" }, summary.states.length > 2 ? "Each place shows the commonest label over the other states." : ""));
+  figure.side.append(
+    mode.label,
+    ...legends,
+    make(
+      "p",
+      { className: "note" },
+      summary.states.length > 2 ? "Each place shows the commonest label over the other states." : "",
+    ),
+  );
   figure.follow(() => {
-    const { axes, pixel, layers: [commonest, proven, density] } = chosen();
+    const {
+      axes,
+      pixel,
+      layers: [commonest, proven, density],
+    } = chosen();
     const densest = density.reduce((most, own) => Math.max(most, own), 1);
-    legends.forEach((own, index) => (own.hidden = index !== mode.select.selectedIndex));
+    for (const [index, own] of legends.entries()) own.hidden = index !== mode.select.selectedIndex;
     /** @param {number} at */
-    const colour = (at) => (mode.select.selectedIndex === 0 ? blend(INK, PALETTE[commonest[at]], proven[at] / 100) : blend(BLANK, INK, (density[at] / densest) ** 2));
+    const colour = (at) =>
+      mode.select.selectedIndex === 0
+        ? blend(INK, PALETTE[commonest[at]], proven[at] / 100)
+        : blend(BLANK, INK, (density[at] / densest) ** 2);
     /** @param {number} at */
-    const describe = (at) => (proven[at] > 0 ? `label ${labels[commonest[at]] ?? "other"}, ${proven[at]}% proven` : "not proven");
-    figure.paint(axes, report.ranges, (x, y) => colour(pixel(x, y)), (x, y) => describe(pixel(x, y)));
+    const describe = (at) =>
+      proven[at] > 0 ? `label ${labels[commonest[at]] ?? "other"}, ${proven[at]}% proven` : "not proven";
+    figure.paint(
+      axes,
+      report.ranges,
+      (x, y) => colour(pixel(x, y)),
+      (x, y) => describe(pixel(x, y)),
+    );
   });
 }
 
-document.title = `${summary.verdict}: ${report.files[0]}`;
-document.querySelector("main")?.append(
-  make("h1", {}, make("span", { className: `verdict ${summary.verdict}` }, summary.verdict), report.files[0]),
-  make("p", { className: "note" }, report.files.length > 1 ? `With ${report.files.slice(1).join(", ")}` : ""),
-  ...report.messages.map((message) => make("p", { className: "message" }, message)),
-);
+// A spec in one file gives the same bytes under any name.
+const title = report.files.length > 1 ? report.files[0] : "rav report";
+document.title = `${summary.verdict}: ${title}`;
+document
+  .querySelector("main")
+  ?.append(
+    make("h1", {}, make("span", { className: `verdict ${summary.verdict}` }, summary.verdict), title),
+    make("p", { className: "note" }, report.files.length > 1 ? `With ${report.files.slice(1).join(", ")}` : ""),
+    ...report.messages.map((message) => make("p", { className: "message" }, message)),
+  );
 if (report.cells) showCells(report.cells);
 report.regions.forEach(showRegion);
 report.labels.forEach(showLabels);
-document.querySelector("main")?.append(make("h2", {}, "Assumptions"), make("ul", {}, ...report.assumptions.map((text) => make("li", {}, text))));
+document
+  .querySelector("main")
+  ?.append(make("h2", {}, "Assumptions"), make("ul", {}, ...report.assumptions.map((text) => make("li", {}, text))));

@@ -37,6 +37,7 @@ pub struct Counterexample {
 }
 
 struct Trial {
+    meets_obstacle: bool,
     steps: usize,
     state: Vec<f64>,
     winds: Vec<f64>,
@@ -48,10 +49,6 @@ struct Search<'s> {
     obstacles: Vec<Tape>,
     goals: Vec<Tape>,
     starts: Vec<(Tape, Vec<Interval>)>,
-}
-
-fn tape(region: &Function) -> Tape {
-    Tape::new(&region.graph, &region.outputs)
 }
 
 fn truth(region: &Tape, sides: &[Interval]) -> Truth {
@@ -121,6 +118,7 @@ impl Search<'_> {
                 let fails = hits[lane] || leaves || (steps == self.question.horizon as usize && !arrives[lane]);
                 let of_lane = |all: &[[f64; LANES]]| all.iter().map(|lanes| lanes[lane]).collect();
                 trials.extend((is_live[lane] && fails).then(|| Trial {
+                    meets_obstacle: hits[lane],
                     steps,
                     state: of_lane(&first),
                     winds: of_lane(&winds),
@@ -151,7 +149,7 @@ impl Search<'_> {
         (0..sides.len()).find(leaves).map(Violation::Range).or_else(|| hit().map(Violation::Obstacle))
     }
 
-    fn replay(&self, Trial { steps, state, winds }: &Trial) -> Option<Counterexample> {
+    fn replay(&self, Trial { steps, state, winds, .. }: &Trial) -> Option<Counterexample> {
         let (plant, mut images) = (&self.question.plant, self.feedback.images());
         let mut sides: Vec<_> = state.iter().copied().map(Interval::point).collect();
         let is_legal = plant
@@ -187,7 +185,7 @@ impl Search<'_> {
 }
 
 pub fn refute(question: &Question, feedback: &Feedback, monitor: &dyn Monitor) -> Option<Counterexample> {
-    let tapes = |regions: &[std::sync::Arc<Function>]| regions.iter().map(|region| tape(region)).collect::<Vec<_>>();
+    let tapes = |regions: &[std::sync::Arc<Function>]| regions.iter().map(|region| region.tape()).collect::<Vec<_>>();
     let with_box = |start: Tape| (bounding_box(&start, &question.plant.states), start);
     let search = Search {
         question,
@@ -208,6 +206,8 @@ pub fn refute(question: &Question, feedback: &Feedback, monitor: &dyn Monitor) -
         search.simulate(batch[0], max_steps)
     };
     let mut trials: Vec<_> = mesh::in_tasks(&batches, 1, || (), simulate).into_iter().flatten().collect();
-    trials.sort_by_key(|trial| trial.steps);
-    trials.iter().take(MAX_REPLAYS).find_map(|trial| search.replay(trial))
+    // A collision with an obstacle tells the user most.
+    trials.sort_by_key(|trial| (!trial.meets_obstacle, trial.steps));
+    let kinds = trials.chunk_by(|a, b| a.meets_obstacle == b.meets_obstacle);
+    kinds.flat_map(|kind| kind.iter().take(MAX_REPLAYS)).find_map(|trial| search.replay(trial))
 }

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::{Claim, Repairs};
 use crate::enclose::{Interval, LANES};
-use crate::model::{Coordinates, Floats, Tape, Var, forward};
+use crate::model::{Coordinates, Floats, Var, forward};
 use crate::passes::Monitor;
 use crate::passes::assign::Plan;
 use crate::passes::compose::Composition;
@@ -39,7 +39,7 @@ pub fn traps(
 ) -> Traps {
     let Claim { plant, layout, plans, .. } = claim;
     let (axes, layers) = (&plant.grid.axes, composition.topology.layers());
-    let tape = Tape::new(&plant.next.graph, &plant.next.outputs);
+    let tape = plant.next.tape();
     let limits: Vec<_> = plant.inputs.iter().map(|input| input.range()).collect();
     let winds: Vec<_> = plant.disturbances.iter().map(|wind| wind.range().mid()).collect();
     let expected = open.iter().map(|&cell| plans[cell].value).fold(0.0, f32::max);

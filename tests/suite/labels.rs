@@ -1,0 +1,39 @@
+//! `stability` blocks whose true shares are known.
+
+use rav::Verdict;
+
+use crate::common::{build, edited, unwrapped, verified};
+
+const SQUARE: &str = "state x in [-1, 1]\nstate y in [-1, 1]\n";
+
+#[test]
+fn shares_approach_the_true_ones_from_below() {
+    let quarter_disc = std::f64::consts::PI / 16.0;
+    for (label, truth) in [
+        ("x^2 + y^2 < 0.25", vec![1.0 - quarter_disc, quarter_disc]),
+        ("argmin(x^2 + y^2, 0.25)", vec![quarter_disc, 1.0 - quarter_disc]),
+        ("argmax(0, x, y, -5, -6, -7, -8, -9, -10, abs(x) - 0.5)", vec![0.125, 0.375, 0.34375, 0.15625]),
+        ("(if x > 0.1 then 2 else 0) + sign(y - 0.2)", vec![0.33, 0.49, 0.18]),
+    ] {
+        let stable = verified(&format!("{SQUARE}stability s {{ label: {label}, min_width: 0.004 }}"));
+        let shares: Vec<_> = stable.summary.stability["s"].labels.values().copied().collect();
+        assert!(
+            shares.len() == truth.len()
+                && shares.iter().zip(truth).all(|(own, truth)| (truth - 0.01..=truth).contains(own)),
+            "{label}: {shares:?}"
+        );
+    }
+}
+
+#[test]
+fn coverage_stops_the_mesh_or_fails_the_build() {
+    let text = format!("{SQUARE}stability s {{ label: x^2 + y^2 < 0.25, coverage: 0.9 }}");
+    let early = verified(&text);
+    assert!(early.summary.verdict == Verdict::Proven && early.summary.stability["s"].bounded < 20_000);
+    assert!(unwrapped(&edited(&text, "0.9", "0.999, min_width: 0.1")).contains("no box is left to halve"));
+    let limited = build(&edited(&text, "0.9", "0.999999, budget: 5000"));
+    assert!(
+        limited.summary.verdict == Verdict::Unproven && (5000..5200).contains(&limited.summary.stability["s"].bounded)
+    );
+    assert!(unwrapped(&edited(&text, "< 0.25", "- 0.25")).contains("a label must be a whole number"));
+}

@@ -1,0 +1,221 @@
+//! `rav verify` accepts what builds write, and rejects harmful changes to it.
+
+use std::fs;
+use std::path::Path;
+
+use rav::Rejection;
+use rav::emit::certificate::{Certificate, Contents, Ranks};
+
+use crate::common::{CART, build, compiler, edited, example, verified};
+use crate::properties::{damaged, rounds};
+
+struct Output(tempfile::TempDir, Vec<(String, Vec<u8>)>);
+
+impl Output {
+    fn of(text: &str) -> Self {
+        let (folder, build) = (tempfile::tempdir().unwrap(), build(text));
+        build.write(folder.path()).unwrap();
+        Self(folder, build.files())
+    }
+
+    fn file(&self, name: &str) -> &[u8] {
+        &self.1.iter().find(|file| file.0 == name).unwrap().1
+    }
+
+    /// The outcome with some files changed.
+    fn with(&self, changes: &[(&str, Vec<u8>)]) -> Result<Vec<String>, Rejection> {
+        changes.iter().for_each(|(name, bytes)| fs::write(self.0.path().join(name), bytes).unwrap());
+        let outcome = rav::verify::verify(self.0.path(), None);
+        changes.iter().for_each(|(name, _)| fs::write(self.0.path().join(name), self.file(name)).unwrap());
+        outcome
+    }
+
+    fn certificate(&self, change: impl FnOnce(&mut Certificate)) -> (&'static str, Vec<u8>) {
+        let mut certificate = serde_json::from_slice(self.file(Certificate::FILE)).unwrap();
+        change(&mut certificate);
+        (Certificate::FILE, serde_json::to_vec(&certificate).unwrap())
+    }
+
+    fn with_rank(&self, cell: usize, change: impl Fn(i32) -> i32) -> (&'static str, Vec<u8>) {
+        self.certificate(|own| {
+            let cells = &mut own.controller.as_mut().unwrap().cells;
+            *cells =
+                cells.iter().enumerate().map(|(index, rank)| if index == cell { change(rank) } else { rank }).collect();
+        })
+    }
+
+    fn with_spec(&self, change: impl Fn(&str) -> String) -> (&'static str, Vec<u8>) {
+        self.certificate(|own| {
+            let Some(Contents::Text(text)) = own.files.get_mut("spec.rav") else { panic!() };
+            *text = change(text);
+        })
+    }
+
+    fn with_text(&self, name: &'static str, old: &str, new: &str) -> (&'static str, Vec<u8>) {
+        let text = String::from_utf8(self.file(name).to_vec()).unwrap();
+        assert!(text.contains(old));
+        (name, text.replacen(old, new, 1).into_bytes())
+    }
+
+    /// controller.onnx, with a change to the data of one tensor.
+    fn with_tensor(&self, name: &str, change: impl FnOnce(&mut [u8])) -> (&'static str, Vec<u8>) {
+        let (mut bytes, key) = (self.file("controller.onnx").to_vec(), [name.as_bytes(), b"\x4a"].concat());
+        let length = bytes.windows(key.len()).position(|window| window == key).unwrap() + key.len();
+        let data = length + 1 + bytes[length..].iter().position(|byte| byte & 0x80 == 0).unwrap();
+        change(&mut bytes[data..]);
+        ("controller.onnx", bytes)
+    }
+
+    fn rejects(&self, changes: &[(&str, Vec<u8>)], reason: &str) {
+        let outcome = self.with(changes);
+        assert!(matches!(&outcome, Err(Rejection::Unconfirmed(own)) if own.contains(reason)), "{reason}: {outcome:?}");
+    }
+}
+
+#[test]
+fn examples_are_accepted() {
+    for name in ["robot_coarse", "workspace", "maze", "integrators", "converter", "braking", "swing_up", "cruise"] {
+        assert_eq!(verified(&example(name)).summary.verdict, rav::Verdict::Proven, "{name}");
+    }
+}
+
+#[test]
+fn harmful_changes_to_a_controller_are_rejected_with_their_place() {
+    let (robot, mut random) = (Output::of(&example("robot")), fastrand::Rng::with_seed(7));
+    let certificate: Certificate = serde_json::from_slice(robot.file(Certificate::FILE)).unwrap();
+    let ranks: Vec<_> = certificate.controller.unwrap().cells.iter().collect();
+    let mut cell = |wanted: &dyn Fn(i32) -> bool| {
+        std::iter::repeat_with(|| random.usize(..ranks.len())).find(|&cell| wanted(ranks[cell])).unwrap()
+    };
+    assert!(robot.with(&[]).is_ok());
+    for round in 0..5 {
+        let moved = |biases: &mut [u8]| {
+            let bias = &mut biases.as_chunks_mut().0[37 * round];
+            *bias = (f64::from_le_bytes(*bias) + 9.0 * -f64::from_le_bytes(*bias).signum()).to_le_bytes();
+        };
+        robot.rejects(&[robot.with_tensor("biases_1", moved)], ", heading = ");
+        robot.rejects(
+            &[robot.with_rank(cell(&|rank| rank > 8), |rank| rank / 2)],
+            "which is not certified with a rank below",
+        );
+        let (lost, far) = (cell(&|rank| rank == Ranks::UNCERTIFIED), cell(&|rank| rank > 8));
+        let marked = |cell: usize, status: u8| robot.with_tensor("pattern_of_cell", |statuses| statuses[cell] = status);
+        robot.rejects(&[marked(lost, 1)], "gives the cell at x = ");
+        robot.rejects(&[marked(lost, 1), robot.with_rank(lost, |_| Ranks::SAFE)], " x = ");
+        robot
+            .rejects(&[marked(far, 3), robot.with_rank(far, |_| 0)], "has status 3, but is not shown to lie in a goal");
+    }
+    let with = |old: &str, new: &str| [robot.with_spec(|text| edited(text, old, new))];
+    robot.rejects(
+        &with("goal", "obstacle pin { (x - 5.5)^2 + (y - 7.1)^2 < 1e-6 }\ngoal"),
+        "the cell at x = 5.5, y = 7.1",
+    );
+    robot.rejects(&with("speed = 3", "speed = 4.2"), "a step may");
+    robot.rejects(&with("within 120", "within 60"), "more than the horizon");
+    robot.rejects(
+        &with("x in [1.3, 1.7]", "x in [1.3, 2.9]"),
+        "summary.json says proven, but `start` is not certified at x = 2.",
+    );
+    robot.rejects(&[robot.with_text("summary.json", "\"max_steps\": 8", "\"max_steps\": 7")], "`max_steps`");
+    robot.rejects(
+        &[robot.with_text("controller.c", "sum > 0 ? sum : 0", "sum")],
+        "controller.c is not the function that was checked: it differs at line",
+    );
+}
+
+#[test]
+fn a_thin_wall_added_to_a_true_flow_is_rejected() {
+    let text = edited(CART, "dynamics { next x = x + u }", "dynamics every 1 { der x = u }");
+    let (cart, walled) = (Output::of(&text), Output::of(&format!("{text}obstacle wall {{ x in [4.1, 4.2] }}")));
+    cart.rejects(
+        &[cart.with_spec(|text| format!("{text}obstacle wall {{ x in [4.1, 4.2] }}"))],
+        "may meet obstacle `wall`",
+    );
+    assert!(matches!(walled.with(&[]), Err(Rejection::Incomplete(_))));
+    // A map may jump the wall, and the same controller on a flow may not.
+    let jumping = Output::of(&format!("{CART}obstacle wall {{ x in [4.1, 4.2] }}"));
+    let as_flow = jumping.certificate(|own| {
+        own.files.insert("spec.rav".into(), Contents::Text(format!("{text}obstacle wall {{ x in [4.1, 4.2] }}")));
+        own.controller.as_mut().unwrap().clear = Ranks(vec![(0, 8), (Ranks::UNCERTIFIED, 1), (0, 11)]);
+    });
+    jumping.rejects(&[as_flow], "the flow may meet an obstacle at x = 4.25");
+}
+
+#[test]
+fn harmful_changes_to_claims_are_rejected_with_their_place() {
+    let text = edited(&example("van_der_pol"), "(0, 0)", "(0, 0), candidate: quadratic")
+        + "stability side { label: argmin(p, relu(q)), min_width: 0.1 }";
+    let output = Output::of(&text);
+    let basin = |change: fn(&mut rav::model::basin::Basin)| {
+        [output.certificate(|own| change(own.lyapunov.get_mut("origin").unwrap()))]
+    };
+    assert_eq!(output.with(&[]).unwrap().len(), 2);
+    output
+        .rejects(&basin(|basin| basin.level = f64::from(basin.level as f32 * 1.02)), "v is not shown to fall at p = ");
+    output.rejects(&basin(|basin| basin.potential.frame[0][1] *= -1.0), "v is not shown to fall at p = ");
+    output.rejects(&basin(|basin| basin.potential.centre[0] = 0.01), "no equilibrium is shown to lie at p = 0.01");
+    output.rejects(&basin(|basin| basin.level /= 2.0), "summary.json does not give `origin` the level");
+    output.rejects(
+        &[output.with_spec(|text| format!("{text}\nobstacle pin {{ (p - 0.5)^2 + q^2 < 1e-9 }}"))],
+        "may meet an obstacle at p = 0.",
+    );
+    let row = String::from_utf8(output.file("side.csv").to_vec()).unwrap().lines().nth(1).unwrap().to_owned();
+    output.rejects(&[output.with_text("side.csv", ",0\n", ",1\n")], "the label is not shown to be 1");
+    output.rejects(&[output.with_text("side.csv", &row, &format!("{row}\n{row}"))], "lines 2 and 3 may overlap");
+    output.rejects(&[output.with_text("side.csv", &format!("{row}\n"), "")], "its boxes' share");
+    output.rejects(&[output.with_text("side.csv", &row, "0,1,0,1,0")], "line 2 is not a box of the mesh");
+}
+
+#[test]
+fn the_certificate_holds_the_obstacles_and_not_the_demonstrations() {
+    let (folder, mut compiler) = (tempfile::tempdir().unwrap(), compiler(1));
+    compiler.set_text("log.csv", "x,u\n0.5,1.75");
+    compiler.set_text("walls.csv", "at\n9.8");
+    let items = "training { data: \"log.csv\" }\nobstacle wall for at in csv(\"walls.csv\") { x >= at }";
+    compiler.set_text("cart.rav", &format!("{CART}{items}"));
+    compiler.build("cart.rav").unwrap().write(&folder).unwrap();
+    let certificate: Certificate =
+        serde_json::from_slice(&fs::read(folder.path().join(Certificate::FILE)).unwrap()).unwrap();
+    assert_eq!(certificate.files.keys().collect::<Vec<_>>(), ["cart.rav", "walls.csv"]);
+    assert!(compiler.verify(&folder, None).is_ok());
+}
+
+const EVERY_CLAIM: &str = include_str!("stored/every_claim.rav");
+
+#[test]
+fn damaged_outputs_never_cause_a_panic() {
+    let (output, mut random, mut rejected) = (Output::of(EVERY_CLAIM), fastrand::Rng::with_seed(8), 0);
+    for round in 0..rounds(600) {
+        let name = ["certificate.json", "controller.onnx", "certificate.json", "side.csv"][round % 4];
+        rejected += usize::from(output.with(&[(name, damaged(&mut random, output.file(name)))]).is_err());
+    }
+    assert!(rejected > rounds(540), "{rejected}");
+}
+
+/// These files are never written again: every later release must accept them as they are.
+#[test]
+fn stored_outputs_of_every_format_are_accepted() {
+    let stored = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/suite/stored");
+    assert_eq!(compiler(0).verify(stored.join("format_1"), None).unwrap().len(), 3);
+    assert!(compiler(0).verify(stored.join("format_1"), Some(&stored.join("every_claim.rav"))).is_ok());
+}
+
+#[test]
+fn the_checker_uses_nothing_of_the_passes() {
+    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let folders = ["verify", "model", "mesh", "enclose", "import", "semantics", "emit/c", "emit/onnx"];
+    let emit =
+        ["certificate", "controller", "domain", "region", "tables"].map(|name| source.join(format!("emit/{name}.rs")));
+    let files = folders
+        .iter()
+        .flat_map(|folder| walkdir::WalkDir::new(source.join(folder)))
+        .map(|file| file.unwrap().into_path());
+    for file in files.filter(|path| path.is_file()).chain(emit) {
+        let text = fs::read_to_string(&file).unwrap();
+        assert!(
+            ["passes::", "analyses::", "driver::"].iter().all(|module| !text.contains(module)),
+            "{}",
+            file.display()
+        );
+    }
+}
