@@ -24,17 +24,22 @@ fn long_spec(robot: &str) -> String {
     text
 }
 
-/// Types one digit of an obstacle's edge again and again, and times `wait` after each.
-fn row(title: &str, mut text: String, pause: Duration, wait: impl Fn(&mut Client)) {
+/// An obstacle's edge, and the end of a state's range, which every obstacle is checked against.
+const EDGE: (&str, usize) = ("y in [0, ", 5);
+const RANGE: (&str, usize) = ("state y in [0, ", 10);
+const PAUSE: Duration = Duration::from_millis(40);
+
+/// Types the number after `before` again and again, and times `wait` after each.
+fn row(title: &str, mut text: String, (before, number): (&str, usize), wait: impl Fn(&mut Client)) {
     let folder = tempfile::tempdir().unwrap();
     let (mut client, path) = (Client::capable(folder.path()), folder.path().join("spec.rav"));
     client.open(&path, &text);
     assert_eq!(client.diagnostics(), [] as [serde_json::Value; 0]);
     client.results(&["proving"]);
-    let mut edge = "y in [0, 5]".to_owned();
+    let mut edge = format!("{before}{number}]");
     let mut keystroke = |n: usize| {
-        std::thread::sleep(pause);
-        let old = std::mem::replace(&mut edge, format!("y in [0, {}.{}]", 3 + n % 3, n % 10));
+        std::thread::sleep(PAUSE);
+        let old = std::mem::replace(&mut edge, format!("{before}{}.{}]", number - 2 + n % 3, n % 10));
         let typed = timed(|| {
             client.edit(&path, &mut text, &old, &edge);
             wait(&mut client);
@@ -52,8 +57,10 @@ pub fn latencies() {
     let robot = std::fs::read_to_string(example("robot.rav")).unwrap();
     println!("| From a keystroke to | Median | 95th percentile | Most |\n|{}", " --- |".repeat(4));
     // A build of the long spec takes seconds, so one is running at every keystroke.
-    let pause = Duration::from_millis(40);
-    row("diagnostics, on 1,000 lines, during a build", long_spec(&robot), pause, |client| drop(client.diagnostics()));
-    row("the certified share of robot.rav", robot.clone(), pause, |client| drop(client.results(&["proving"])));
-    row("the verdict on robot.rav", robot, pause, |client| drop(client.results(&["proven", "unproven"])));
+    for (place, typed) in [("an obstacle", EDGE), ("a state's range", RANGE)] {
+        let title = format!("diagnostics, on 1,000 lines, during a build: {place}");
+        row(&title, long_spec(&robot), typed, |client| drop(client.diagnostics()));
+    }
+    row("the certified share of robot.rav", robot.clone(), EDGE, |client| drop(client.results(&["proving"])));
+    row("the verdict on robot.rav", robot, EDGE, |client| drop(client.results(&["proven", "unproven"])));
 }

@@ -61,6 +61,7 @@ impl Checker<'_> {
 
     /// Reports `error`, or adds its place and its fix to an earlier one of the same `cause`.
     pub(super) fn report_once<T>(&mut self, cause: &str, error: Diagnostic) -> Option<T> {
+        self.reports += 1;
         let next = self.loader.diagnostics.len();
         let position = *self.causes.entry(cause.to_owned()).or_insert(next);
         let Some(first) = self.loader.diagnostics.get_mut(position) else { return self.report(error) };

@@ -72,7 +72,24 @@ pub(super) struct Budget {
     depth: usize,
     steps: usize,
     steps_before_expression: usize,
+    /// What the recalled conditions would have added to the graph.
+    recalled_nodes: usize,
     exhausted: bool,
+}
+
+/// Work, as the limits count it.
+#[derive(Clone, Copy)]
+pub(super) struct Cost {
+    steps: usize,
+    nodes: usize,
+}
+
+impl std::ops::Sub for Cost {
+    type Output = Self;
+
+    fn sub(self, earlier: Self) -> Self {
+        Self { steps: self.steps - earlier.steps, nodes: self.nodes - earlier.nodes }
+    }
 }
 
 impl<'a> Checker<'a> {
@@ -87,6 +104,20 @@ impl<'a> Checker<'a> {
         self.number(&value, expr.span)
     }
 
+    pub(super) fn spent(&self) -> Cost {
+        Cost { steps: self.budget.steps, nodes: self.graph.bulk() + self.budget.recalled_nodes }
+    }
+
+    /// Counts the work of an earlier check, unless that passes a limit.
+    pub(super) fn spend_again(&mut self, Cost { steps, nodes }: Cost) -> bool {
+        let (spent, budget) = (self.spent(), &mut self.budget);
+        let within = !budget.exhausted && spent.steps + steps <= MAX_STEPS && spent.nodes + nodes <= MAX_NODES;
+        if within {
+            (budget.steps, budget.recalled_nodes) = (spent.steps + steps, budget.recalled_nodes + nodes);
+        }
+        within
+    }
+
     /// Counts work, and refuses a spec that expands without bound.
     pub(super) fn spend(&mut self, steps: usize, span: Span) -> Option<()> {
         let budget = &mut self.budget;
@@ -94,7 +125,7 @@ impl<'a> Checker<'a> {
         let within = budget.depth <= MAX_DEPTH
             && budget.steps - budget.steps_before_expression <= MAX_STEPS_PER_EXPRESSION
             && budget.steps <= MAX_STEPS
-            && self.graph.bulk() <= MAX_NODES;
+            && self.graph.bulk() + budget.recalled_nodes <= MAX_NODES;
         if within || std::mem::replace(&mut budget.exhausted, true) {
             return (!budget.exhausted).then_some(());
         }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::memo::Memo;
 use crate::diagnostic::{Diagnostic, Source, Span};
+use crate::digest::Digest;
 use crate::syntax::ast::{Item, Name};
 use crate::syntax::library;
 
@@ -131,7 +132,10 @@ impl<'f> Loader<'f> {
             let hint = format!("it has `{}`", functions.iter().map(name_of).collect::<Vec<_>>().join("`, `"));
             return self.report(Diagnostic::error(wanted.span, format!("`{name}` has no `{}`", wanted.text), hint));
         };
-        items.extend((!items.contains(function)).then(|| function.clone()));
+        if !items.contains(function) {
+            items.push(function.clone());
+            self.memo.digests.push(Digest::of(&(name, &wanted.text)));
+        }
         Some(())
     }
 

@@ -9,6 +9,7 @@ mod dynamics;
 mod evaluate;
 mod facts;
 mod load;
+mod meanings;
 mod memo;
 mod names;
 mod networks;
@@ -29,6 +30,7 @@ pub use facts::Fact;
 pub use load::{Files, MAX_FILE_BYTES};
 
 use crate::diagnostic::{Diagnostic, Source, Span};
+use crate::digest::Digest;
 use crate::enclose::Binary;
 use crate::model::{Control, Disturbance, Graph, Id, Input, Open, Places, Plant, Spec, State};
 use crate::syntax::ast::{Block, Item};
@@ -73,6 +75,8 @@ struct Checker<'a> {
     items: &'a [Item],
     graph: Graph,
     names: FxHashMap<&'a str, (Span, Definition<'a>)>,
+    /// Of the variables, constants and functions that have one.
+    meanings: FxHashMap<&'a str, Digest>,
     /// The numbers read so far, by their text.
     literals: FxHashMap<&'a str, Id>,
     states: Vec<DeclaredState<'a>>,
@@ -89,6 +93,8 @@ struct Checker<'a> {
     sees_regions: bool,
     /// The values of the names that `let` and `for` have given.
     local_values: Vec<(Span, Value)>,
+    /// How many diagnostics have been given, repeated ones included.
+    reports: usize,
     /// For each mistake that may show in several places, the position of its error.
     causes: FxHashMap<String, usize>,
     /// For each unknown name, the global one that is closest to it.
@@ -106,6 +112,7 @@ impl<'a> Checker<'a> {
             items,
             graph: Graph::default(),
             names: FxHashMap::default(),
+            meanings: FxHashMap::default(),
             literals: FxHashMap::default(),
             states: Vec::new(),
             inputs: Vec::new(),
@@ -116,6 +123,7 @@ impl<'a> Checker<'a> {
             positions: FxHashMap::default(),
             sees_regions: false,
             local_values: Vec::new(),
+            reports: 0,
             causes: FxHashMap::default(),
             similar_names: FxHashMap::default(),
             missing: None,
@@ -125,6 +133,7 @@ impl<'a> Checker<'a> {
     }
 
     fn report<T>(&mut self, diagnostic: Diagnostic) -> Option<T> {
+        self.reports += 1;
         self.loader.report(diagnostic)
     }
 

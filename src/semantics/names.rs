@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use super::evaluate::{Reads, Scope, Value};
 use super::{Checker, builtins};
 use crate::diagnostic::{Diagnostic, Span, closest};
+use crate::digest::Digest;
 use crate::import::Network;
 use crate::model::Var;
 use crate::syntax::ast::{Expr, Item, Name};
@@ -26,6 +27,15 @@ pub(super) enum Definition<'a> {
     Region(usize),
     /// Its error is reported, so its uses report nothing.
     Failed,
+}
+
+/// A constant or a function, and its item's position.
+#[derive(Clone, Copy)]
+struct Formula<'a> {
+    position: usize,
+    name: &'a Name,
+    parameters: Option<&'a [Name]>,
+    body: &'a Expr,
 }
 
 impl<'a> Checker<'a> {
@@ -67,18 +77,18 @@ impl<'a> Checker<'a> {
     pub(super) fn define_names(&mut self) {
         let mut counts = [0; 3];
         let mut formulas = Vec::new();
-        for item in self.items {
+        for (position, item) in self.items.iter().enumerate() {
             let (name, kind, var): (_, _, fn(usize) -> Var) = match item {
                 Item::State { name, .. } => (name, 0, Var::State),
                 Item::Input { name, .. } => (name, 1, Var::Input),
                 Item::Disturbance { name, .. } => (name, 2, Var::Disturbance),
                 Item::Const { name, value } if self.define(name, Definition::Failed) => {
-                    formulas.push((name, None, value));
+                    formulas.push(Formula { position, name, parameters: None, body: value });
                     continue;
                 }
                 Item::Fn { name, parameters, body } if self.define(name, Definition::Failed) => {
                     self.check_distinct(parameters);
-                    formulas.push((name, Some(&parameters[..]), body));
+                    formulas.push(Formula { position, name, parameters: Some(parameters), body });
                     continue;
                 }
                 Item::Network { name, path } => {
@@ -88,7 +98,10 @@ impl<'a> Checker<'a> {
                 }
                 _ => continue,
             };
-            counts[kind] += usize::from(self.define(name, Definition::Variable(var(counts[kind]))));
+            if self.define(name, Definition::Variable(var(counts[kind]))) {
+                self.meanings.insert(&name.text, Digest::of(&var(counts[kind])));
+                counts[kind] += 1;
+            }
         }
         for (index, (name, _)) in self.claim_items("lyapunov").enumerate() {
             self.define(name, Definition::Region(index));
@@ -97,11 +110,10 @@ impl<'a> Checker<'a> {
     }
 
     /// Defines each constant and function after those that it uses.
-    fn define_formulas(&mut self, formulas: &[(&'a Name, Option<&'a [Name]>, &'a Expr)]) {
+    fn define_formulas(&mut self, formulas: &[Formula<'a>]) {
         let mut uses = DiGraph::<(), ()>::new();
-        let nodes: FxHashMap<_, _> =
-            formulas.iter().map(|(name, ..)| (name.text.as_str(), uses.add_node(()))).collect();
-        for (user, (_, parameters, body)) in formulas.iter().enumerate() {
+        let nodes: FxHashMap<_, _> = formulas.iter().map(|own| (own.name.text.as_str(), uses.add_node(()))).collect();
+        for (user, Formula { parameters, body, .. }) in formulas.iter().enumerate() {
             let local = || parameters.iter().flat_map(|names| names.iter()).map(|name| name.text.as_str());
             body.for_each_name(&mut |name, span| match nodes.get(name) {
                 _ if local().any(|parameter| parameter == name) || self.loader.is_library(span) => {}
@@ -113,11 +125,11 @@ impl<'a> Checker<'a> {
         }
         for mut group in kosaraju_scc(&uses) {
             group.sort_unstable();
-            let (name, parameters, body) = formulas[group[0].index()];
+            let Formula { position, name, parameters, body } = formulas[group[0].index()];
             if group.len() > 1 || uses.contains_edge(group[0], group[0]) {
                 let message = format!("`{}` is defined in terms of itself", name.text);
                 let error = Diagnostic::error(name.span, message, "constants and functions cannot be recursive");
-                let others = group[1..].iter().take(8).map(|other| formulas[other.index()].0.span);
+                let others = group[1..].iter().take(8).map(|other| formulas[other.index()].name.span);
                 self.report::<()>(others.fold(error, |error, span| error.with(span, "through this")));
                 continue;
             }
@@ -125,6 +137,8 @@ impl<'a> Checker<'a> {
                 Some(parameters) => Some(Definition::Function { parameters, body }),
                 None => self.evaluate(body, &Scope::default(), Reads::Constants).map(Definition::Constant),
             };
+            let meaning = definition.as_ref().and_then(|_| self.meaning(position, [body], parameters.unwrap_or(&[])));
+            self.meanings.extend(meaning.map(|meaning| (name.text.as_str(), meaning)));
             self.names.insert(&name.text, (name.span, definition.unwrap_or(Definition::Failed)));
         }
     }

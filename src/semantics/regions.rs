@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use super::evaluate::{Reads, Scope, Value};
 use super::{Checker, all};
-use crate::diagnostic::{Diagnostic, Span};
+use crate::diagnostic::Diagnostic;
+use crate::digest::Digest;
 use crate::enclose::{Binary, Exact, Interval};
-use crate::model::{Interior, Region, Var, find_interior};
+use crate::model::{Function, Interior, Region, Var, find_interior};
 use crate::syntax::ast::{Block, EntryKind, Expr, ExprKind, Item, Name, Pattern};
 
 const MAX_HORIZON: usize = 1_000_000_000;
@@ -14,7 +15,7 @@ const MAX_HORIZON: usize = 1_000_000_000;
 const SURROUNDINGS: f64 = 1000.0;
 
 impl<'a> Checker<'a> {
-    fn region(&mut self, name: String, span: Span, block: &'a Block, mut scope: Scope<'a>) -> Option<Region> {
+    fn conditions(&mut self, block: &'a Block, mut scope: Scope<'a>) -> Option<Arc<Function>> {
         const USAGE: &str = "list conditions, as in `{ x in [3, 4], y <= 5 }`";
         let always = self.graph.number(1);
         let conditions = all(block.entries.iter().map(|entry| match &entry.kind {
@@ -35,15 +36,15 @@ impl<'a> Checker<'a> {
             return self.fail(block.span, "this block has no condition", USAGE);
         }
         let condition = conditions?.into_iter().fold(always, |a, b| self.graph.binary(Binary::And, a, b));
-        (!block.damaged).then(|| Region { name, span, condition: Arc::new(self.graph.extract(&[condition])) })
+        (!block.damaged).then(|| Arc::new(self.graph.extract(&[condition])))
     }
 
     /// A goal or a part of `start`, in which a region of attraction is a condition.
     fn target(&mut self, name: &Name, block: &'a Block) -> Option<Region> {
         self.sees_regions = true;
-        let region = self.region(name.text.clone(), name.span, block, Scope::new());
+        let condition = self.conditions(block, Scope::new());
         self.sees_regions = false;
-        region
+        Some(Region { name: name.text.clone(), span: name.span, condition: condition? })
     }
 
     fn goal(&mut self, name: &Name, block: &'a Block) -> Option<Region> {
@@ -63,11 +64,15 @@ impl<'a> Checker<'a> {
 
     pub(super) fn obstacles(&mut self) -> Vec<Region> {
         let (mut obstacles, mut names) = (Vec::new(), Vec::new());
-        for item in self.items {
+        let ranges = self.ranges();
+        for (position, item) in self.items.iter().enumerate() {
             let Item::Obstacle { name, rows, block } = item else { continue };
             names.push(name);
             let Some((pattern, source)) = rows else {
-                obstacles.extend(self.obstacle(name.text.clone(), name.span, block, Scope::new()));
+                let meaning = self.block_meaning(position, block);
+                let condition = self.recall_or(meaning, |checker| checker.conditions(block, Scope::new()));
+                let region = condition.map(|condition| Region { name: name.text.clone(), span: name.span, condition });
+                obstacles.extend(region.and_then(|region| self.with_interior(region, meaning, ranges.as_ref()?)));
                 continue;
             };
             self.check_distinct(&pattern.names);
@@ -76,7 +81,10 @@ impl<'a> Checker<'a> {
                 let scope =
                     pattern.names.iter().map(|name| name.text.as_str()).zip(values.into_iter().map(Some)).collect();
                 let known = self.loader.diagnostics.len();
-                let obstacle = self.obstacle(format!("{} ({label})", name.text), name.span, block, scope);
+                let obstacle = self.conditions(block, scope).and_then(|condition| {
+                    let region = Region { name: format!("{} ({label})", name.text), span: name.span, condition };
+                    self.with_interior(region, None, ranges.as_ref()?)
+                });
                 for error in self.loader.diagnostics[known..].iter_mut().filter(|error| error.is_error()) {
                     error.related.push((source.span, format!("for {label}")));
                 }
@@ -88,20 +96,19 @@ impl<'a> Checker<'a> {
         obstacles
     }
 
-    fn obstacle(&mut self, name: String, span: Span, block: &'a Block, scope: Scope<'a>) -> Option<Region> {
-        let (region, ranges) = (self.region(name, span, block, scope)?, self.ranges()?);
-        if self.loader.memo.has_interior(&region.condition, &ranges) {
+    fn with_interior(&mut self, region: Region, meaning: Option<Digest>, ranges: &[Interval]) -> Option<Region> {
+        if self.loader.memo.has_interior(&region.condition, meaning, ranges) {
             return Some(region);
         }
         let around: Vec<_> =
             ranges.iter().map(|range| *range + Interval::symmetric(SURROUNDINGS * range.width())).collect();
-        if !self.loader.memo.has_interior(&region.condition, &around) {
+        if !self.loader.memo.has_interior(&region.condition, meaning, &around) {
             let hint = "only the inside of an obstacle is forbidden; give a wall some thickness, and check that the conditions can all hold";
-            return self.fail(span, format!("obstacle `{}` has no interior", region.name), hint);
+            return self.fail(region.span, format!("obstacle `{}` has no interior", region.name), hint);
         }
         let message = format!("obstacle `{}` lies outside the states' ranges", region.name);
         self.report::<()>(Diagnostic::warning(
-            span,
+            region.span,
             message,
             "it forbids nothing; leaving a range is already a collision",
         ));

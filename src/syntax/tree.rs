@@ -8,6 +8,7 @@ use super::ast::Item;
 use super::shift::Shift;
 use super::{Builder, Grammar, Rule, errors};
 use crate::diagnostic::{Diagnostic, Span};
+use crate::digest::Digest;
 
 /// The parse of an item without errors depends on at most this many such items after it.
 const LOOK_AHEAD: usize = 2;
@@ -17,7 +18,14 @@ pub struct Piece {
     pub item: Item,
     /// The text that the item takes.
     pub extent: Span,
+    pub(crate) digest: Digest,
     errors: Vec<Diagnostic>,
+}
+
+impl Piece {
+    fn new(item: Item, text: &str, extent: Span, errors: Vec<Diagnostic>) -> Self {
+        Self { item, extent, digest: Digest::of_bytes(text[extent.range()].as_bytes()), errors }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -70,7 +78,7 @@ impl Tree {
         Self {
             text: "".into(),
             file: usize::MAX,
-            pieces: vec![Piece { item, extent: Span { end: 0, start: 0, ..span }, errors }],
+            pieces: vec![Piece::new(item, "", Span { end: 0, start: 0, ..span }, errors)],
         }
     }
 
@@ -88,11 +96,11 @@ fn next_piece(text: &str, file: usize, offset: usize) -> Option<Piece> {
     let Ok(mut pairs) = Grammar::parse(Rule::next_piece, &text[offset..]) else {
         // The grammar takes any text, so the parser can only have run out of stack.
         let (extent, item) = (Span { file, start: offset, end: text.len() }, Item::Broken { words: Vec::new() });
-        return Some(Piece { item, extent, errors: vec![errors::nesting(Span { end: offset, ..extent })] });
+        return Some(Piece::new(item, text, extent, vec![errors::nesting(Span { end: offset, ..extent })]));
     };
     let pair = pairs.next().filter(|pair| pair.as_rule() != Rule::EOI)?;
     let mut builder = Builder { text, file, offset, diagnostics: Vec::new(), binder: None };
     let extent = builder.span(&pair);
     let item = builder.item(pair).unwrap_or(Item::Broken { words: Vec::new() });
-    Some(Piece { item, extent, errors: builder.diagnostics })
+    Some(Piece::new(item, text, extent, builder.diagnostics))
 }

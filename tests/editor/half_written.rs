@@ -103,3 +103,41 @@ fn a_check_after_any_edits_is_that_of_a_fresh_compiler() {
         }
     }
 }
+
+/// Each edit changes what some obstacle means, and none touches an obstacle's text.
+#[test]
+fn an_obstacle_follows_every_edit_of_what_it_reads() {
+    const SPEC: &str = "state x in [0, 9]\nstate y in [0, 8]\ninput u in [-1, 1]
+dynamics { next x = x + u, next y = y }
+const side = 1\nconst corner = (2 * side, 3)
+use std::shapes::disc
+fn near(a, b) = abs(a - b) <= side
+obstacle box { near(x, corner.0), near(y, corner.1) }
+obstacle round { disc(x, y, 7, 6, side, 0) }
+obstacle wave { y <= sin(90 * x) }
+";
+    const EDITS: [(&str, &str); 11] = [
+        ("side = 1", "side = 0.5"),
+        ("side = 1", "side = 0"),
+        ("side = 1", "side ="),
+        (", 3)", ", 30)"),
+        ("near(a, b) = abs(a - b)", "near(a, side) = abs(a - 1)"),
+        ("use std::shapes::disc", "fn disc(a, b, c, d, e, f) = a >= c"),
+        ("const side", "fn abs(a) = a\nconst side"),
+        ("const side", "fn sin(a) = a / 900\nconst side"),
+        ("state x in [0, 9]\nstate y in [0, 8]", "state y in [0, 8]\nstate x in [0, 9]"),
+        ("[0, 9]", "[0, 4]"),
+        ("state y in [0, 8]", "disturbance y in [0, 8]"),
+    ];
+    let compiler = || Compiler::new(Options { threads: 1, ..Options::default() }).unwrap();
+    let load = |compiler: &mut Compiler, text: &str| {
+        compiler.set_text("spec.rav", text);
+        compiler.load(Path::new("spec.rav"))
+    };
+    let (mut kept, original) = (compiler(), load(&mut compiler(), SPEC));
+    assert!(original.spec.is_some(), "{:?}", original.diagnostics);
+    for text in EDITS.map(|(old, new)| SPEC.replacen(old, new, 1)) {
+        assert!(load(&mut kept, SPEC) == original);
+        assert!(text != SPEC && load(&mut kept, &text) == load(&mut compiler(), &text), "{text}");
+    }
+}

@@ -20,12 +20,19 @@ pub struct Tables {
 /// The distinct rows in order of first use, and for each row its number among them.
 pub fn distinct<'r, T: bytemuck::Pod>(rows: impl Iterator<Item = &'r [T]>) -> (Vec<T>, Vec<u32>) {
     let (mut kept, mut numbers) = (Vec::new(), FxHashMap::<&[u8], u32>::default());
+    let mut last = None;
     let number = |row: &'r [T]| {
-        let count = numbers.len() as u32;
-        *numbers.entry(bytemuck::cast_slice(row)).or_insert_with(|| {
-            kept.extend_from_slice(row);
-            count
-        })
+        let (bytes, count) = (bytemuck::cast_slice(row), numbers.len() as u32);
+        // Neighbours are often equal, and need no hash then.
+        let repeated = last.filter(|&(before, _)| before == bytes).map(|(_, number)| number);
+        let number = repeated.unwrap_or_else(|| {
+            *numbers.entry(bytes).or_insert_with(|| {
+                kept.extend_from_slice(row);
+                count
+            })
+        });
+        last = Some((bytes, number));
+        number
     };
     let numbers = rows.map(number).collect();
     (kept, numbers)
@@ -43,24 +50,29 @@ fn bits(values: &[u32]) -> usize {
     }
 }
 
-/// A finite float in hexadecimal, which every C99 compiler reads exactly.
-fn hexadecimal(text: &mut String, x: f64, is_narrow: bool) {
-    let (sign, bits) = (if x.is_sign_negative() { "-" } else { "" }, x.abs().to_bits());
-    let (exponent, fraction) = ((bits >> 52) as i32, bits & ((1 << 52) - 1));
-    let (digits, suffix) = (13 - (fraction.trailing_zeros() as usize / 4).min(12), if is_narrow { "f" } else { "" });
-    let (lead, fraction, exponent) = (u8::from(exponent > 0), fraction >> (52 - 4 * digits), exponent.max(1) - 1023);
-    match x == x.trunc() && x.abs() < 1e6 {
-        true => write!(text, "{x:.1}{suffix}"),
-        false => write!(text, "{sign}0x{lead}.{fraction:0digits$x}p{exponent}{suffix}"),
+/// A finite float, as a small integer or in hexadecimal, which every C99 compiler reads exactly.
+///
+/// It avoids `write!`, which would take most of the time of a build after an edit.
+fn literal(text: &mut String, x: f64, is_narrow: bool) {
+    text.extend(x.is_sign_negative().then_some('-'));
+    let (whole, bits) = (x.abs() as u16, x.abs().to_bits());
+    if f64::from(whole) == x.abs() {
+        text.extend([itoa::Buffer::new().format(whole), ".0"]);
+    } else {
+        let (exponent, fraction) = ((bits >> 52) as i32, bits & ((1 << 52) - 1));
+        *text += if exponent > 0 { "0x1." } else { "0x0." };
+        let places = ((fraction.trailing_zeros() / 4).min(12)..13).rev();
+        text.extend(places.map(|place| char::from(b"0123456789abcdef"[(fraction >> (4 * place)) as usize & 15])));
+        text.extend(["p", itoa::Buffer::new().format(exponent.max(1) - 1023)]);
     }
-    .ok();
+    text.extend(is_narrow.then_some('f'));
 }
 
 impl Tables {
     /// `x` in the export's precision, as an operand.
     pub fn real(&self, x: f64) -> String {
         let (mut text, x) = (String::new(), self.precision.round(x));
-        hexadecimal(&mut text, x, self.precision == Precision::Float32);
+        literal(&mut text, x, self.precision == Precision::Float32);
         match () {
             () if x.is_nan() => "NAN".to_owned(),
             () if x.is_infinite() => format!("({}INFINITY)", if x < 0.0 { "-" } else { "" }),
@@ -91,7 +103,7 @@ impl Tables {
         self.array(if is_narrow { "float" } else { "double" }, name, &values, |text, x| match x {
             f64::INFINITY => *text += "INFINITY",
             f64::NEG_INFINITY => *text += "-INFINITY",
-            _ => hexadecimal(text, x, is_narrow),
+            _ => literal(text, x, is_narrow),
         });
     }
 

@@ -1,0 +1,66 @@
+//! Tells which obstacles an edit leaves alone, so that the check after it need not evaluate them.
+//!
+//! An item's meaning is a digest of its text and of the meaning of each name in it.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::Checker;
+use super::memo::Evaluated;
+use crate::digest::Digest;
+use crate::model::Function;
+use crate::syntax::ast::{Block, EntryKind, Expr, Name};
+
+impl<'a> Checker<'a> {
+    /// Of the item at `position`. Absent if it reads a network, or a name that has no value.
+    pub(super) fn meaning(
+        &self,
+        position: usize,
+        exprs: impl IntoIterator<Item = &'a Expr>,
+        parameters: &[Name],
+    ) -> Option<Digest> {
+        let (mut parts, mut is_known) = (SmallVec::<[_; 16]>::new(), true);
+        let mut visit = |name: &str, span| {
+            let is_own = parameters.iter().any(|parameter| parameter.text == name) || self.loader.is_library(span);
+            let meaning = self.meanings.get(name).filter(|_| !is_own);
+            is_known &= is_own || meaning.is_some() || !self.names.contains_key(name);
+            parts.push(meaning);
+        };
+        exprs.into_iter().for_each(|expr| expr.for_each_name(&mut visit));
+        is_known.then(|| Digest::of(&(self.loader.memo.digests[position], parts)))
+    }
+
+    /// Absent for a block with `let`, whose values the editor shows.
+    pub(super) fn block_meaning(&self, position: usize, block: &'a Block) -> Option<Digest> {
+        let conditions = || {
+            block
+                .entries
+                .iter()
+                .filter_map(|entry| if let EntryKind::Expr(expr) = &entry.kind { Some(expr) } else { None })
+        };
+        self.meaning(position, conditions(), &[])
+            .filter(|_| !block.damaged && conditions().count() == block.entries.len())
+    }
+
+    /// The last check's condition with this meaning, or else what `evaluate` gives.
+    pub(super) fn recall_or(
+        &mut self,
+        meaning: Option<Digest>,
+        evaluate: impl FnOnce(&mut Self) -> Option<Arc<Function>>,
+    ) -> Option<Arc<Function>> {
+        let Some(meaning) = meaning else { return evaluate(self) };
+        if let Some(Evaluated { condition, cost }) = self.loader.memo.evaluated(meaning)
+            && self.spend_again(cost)
+        {
+            return Some(condition);
+        }
+        let (before, reports) = (self.spent(), self.reports);
+        let condition = evaluate(self)?;
+        // A warning must be given again.
+        if self.reports == reports {
+            self.loader.memo.note(meaning, Evaluated { condition: condition.clone(), cost: self.spent() - before });
+        }
+        Some(condition)
+    }
+}
