@@ -115,15 +115,14 @@ impl Tables {
             self.array(&format!("uint{bits}_t"), name, values, digits);
             return format!("(uint32_t){name}[{index}]");
         }
-        let mut packed = vec![0; values.len() * bits / 8 + 4];
-        for (first, value) in (0..).step_by(bits).zip(values) {
-            packed[first / 8..]
-                .iter_mut()
-                .zip((value << (first % 8)).to_le_bytes())
-                .for_each(|(byte, own)| *byte |= u32::from(own));
+        let mut packed = vec![0; values.len() * bits / 32 + 2];
+        for (first, &value) in (0..).step_by(bits).zip(values) {
+            let shifted = u64::from(value) << (first % 32);
+            packed[first / 32] |= shifted as u32;
+            packed[first / 32 + 1] |= (shifted >> 32) as u32;
         }
-        self.bytes += packed.len();
-        self.array("uint8_t", name, &packed, digits);
+        self.bytes += 4 * packed.len();
+        self.array("uint32_t", name, &packed, digits);
         if !self.text.contains("unpack(") {
             self.text.insert_str(0, include_str!("unpack.c.in"));
         }
