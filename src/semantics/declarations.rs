@@ -26,7 +26,8 @@ pub(super) enum Round {
 }
 
 impl<'a> Checker<'a> {
-    pub(super) fn declare_variables(&mut self) {
+    /// Fails if there are too many to go on with.
+    pub(super) fn declare_variables(&mut self) -> Option<()> {
         for item in self.items {
             let (name, count) = match item {
                 Item::State { name, range, wrapping } if self.defines(name) => {
@@ -47,14 +48,15 @@ impl<'a> Checker<'a> {
                 }
                 _ => continue,
             };
-            if count == MAX_VARIABLES + 1 {
+            if count > MAX_VARIABLES {
                 let hint = format!("a spec has at most {MAX_VARIABLES} each of states, inputs and disturbances");
-                self.error(name.span, "too many variables", hint);
+                return self.fail(name.span, "too many variables", hint);
             }
         }
         if self.states.is_empty() {
             self.missing::<()>("the spec has no state", "declare one, as in `state x in [0, 10]`");
         }
+        Some(())
     }
 
     fn state(&mut self, name: &Name, range: &'a Expr, periodic: bool) -> Option<State> {

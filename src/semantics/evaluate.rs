@@ -11,7 +11,7 @@ use crate::syntax::ast::{Expr, ExprKind, Name, Pattern};
 
 const MAX_DEPTH: usize = 200;
 const MAX_STEPS_PER_EXPRESSION: usize = 200_000;
-const MAX_STEPS: usize = 20_000_000;
+const MAX_STEPS: usize = 5_000_000;
 pub(super) const MAX_NODES: usize = 500_000;
 const MAX_TUPLE_PARTS: usize = 65_536;
 
@@ -131,7 +131,7 @@ impl<'a> Checker<'a> {
         }
         let hint = format!(
             "an expression may expand to {MAX_STEPS_PER_EXPRESSION} operations, {MAX_DEPTH} deep, and a spec to \
-             {MAX_NODES} distinct ones; name repeated parts with `let` or `const`"
+             {MAX_STEPS}, or {MAX_NODES} distinct ones; name repeated parts with `let` or `const`"
         );
         self.fail(span, "this expands to too many operations", hint)
     }

@@ -7,11 +7,10 @@ use super::memo::Memo;
 use crate::diagnostic::{Diagnostic, Source, Span};
 use crate::digest::Digest;
 use crate::syntax::ast::{Item, Name};
-use crate::syntax::library;
+use crate::syntax::{MAX_SPEC_BYTES, library};
 
 /// The largest data file.
 pub const MAX_FILE_BYTES: u64 = 256 << 20;
-const MAX_SPEC_BYTES: usize = 2 << 20;
 const MAX_FILES: usize = 256;
 const MAX_DIAGNOSTICS: usize = 500;
 
@@ -87,13 +86,6 @@ impl<'f> Loader<'f> {
         })
     }
 
-    /// A file's text, and whether some bytes were not valid.
-    pub fn read(&mut self, path: &Path, named_at: Span) -> Option<(String, bool)> {
-        let bytes = self.read_bytes(path, named_at)?;
-        let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-        Some((text.into_owned(), malformed))
-    }
-
     pub fn load_spec(&mut self, path: &Path) -> Vec<Item> {
         let mut items = Vec::new();
         self.incomplete |= self.load(path, Span::default(), &mut items).is_none();
@@ -144,15 +136,15 @@ impl<'f> Loader<'f> {
         if self.paths.iter().any(|known| tidy(known) == tidy(path)) {
             return Some(());
         }
-        let (text, malformed) = self.read(path, named_at)?;
-        let total = text.len() + self.sources.iter().map(|source| source.text.len()).sum::<usize>();
+        let bytes = self.read_bytes(path, named_at)?;
+        let total = bytes.len() + self.sources.iter().map(|source| source.text.len()).sum::<usize>();
         if total > MAX_SPEC_BYTES || self.paths.len() >= MAX_FILES {
             let message = format!("{} takes the spec past {MAX_SPEC_BYTES} bytes or {MAX_FILES} files", path.display());
             return self.report(Diagnostic::error(named_at, message, "put long lists of obstacles in a CSV file"));
         }
-        let file = self.paths.len();
+        let (file, (text, _, malformed)) = (self.paths.len(), encoding_rs::UTF_8.decode(&bytes));
         self.paths.push(path.to_owned());
-        self.sources.push(Source { name: tidy(path).display().to_string(), text: text.as_str().into() });
+        self.sources.push(Source { name: tidy(path).display().to_string(), text: (*text).into() });
         if let Some(start) = text.find('\u{fffd}').filter(|_| malformed) {
             let span = Span { file, start, end: start + '\u{fffd}'.len_utf8() };
             return self.report(Diagnostic::error(span, "this file is not valid UTF-8", "save it as UTF-8"));

@@ -188,7 +188,7 @@ impl<'a> Checker<'a> {
 
     fn spec(&mut self) -> Option<Spec> {
         self.define_names();
-        self.declare_variables();
+        self.declare_variables()?;
         let has_controller = self.claims_controller();
         let moves = has_controller || self.claim_items("lyapunov").next().is_some();
         let (dynamics, sensors) = (self.dynamics(moves), self.sensors());

@@ -4,7 +4,7 @@ use pest::Parser;
 use rustc_hash::FxHashSet;
 
 use super::tokens::{Token, TokenKind, line_ending, tokens};
-use super::{Grammar, Pair, Rule};
+use super::{Grammar, MAX_SPEC_BYTES, Pair, Rule};
 use crate::diagnostic::{Diagnostic, Span};
 
 const INDENT: &str = "    ";
@@ -13,6 +13,10 @@ const INDENT: &str = "    ";
 /// Their spans do not count the mark.
 pub fn format(text: &str) -> Result<String, Vec<Diagnostic>> {
     let (mark, text) = text.strip_prefix('\u{feff}').map_or(("", text), |rest| ("\u{feff}", rest));
+    if text.len() > MAX_SPEC_BYTES {
+        let message = format!("this file has more than {MAX_SPEC_BYTES} bytes");
+        return Err(vec![Diagnostic::error(Span::default(), message, "put long lists of obstacles in a CSV file")]);
+    }
     let errors = super::parse(text, 0).1;
     if !errors.is_empty() {
         return Err(errors);

@@ -14,6 +14,9 @@ mod tree;
 pub use format::format;
 pub use tree::{Piece, Tree};
 
+/// Of a spec with its imports.
+pub(crate) const MAX_SPEC_BYTES: usize = 2 << 20;
+
 use crate::diagnostic::{Diagnostic, Span};
 
 /// The deepest nesting of brackets, `if`s, signs and powers.

@@ -56,3 +56,8 @@ fn any_layout_keeps_its_tree_and_its_comments_and_settles_at_once() {
     }
     assert!(valid > 1000, "only {valid} layouts were valid");
 }
+
+#[test]
+fn a_file_past_the_limit_is_refused() {
+    assert!(rav::syntax::format(&"\0".repeat(3 << 20)).unwrap_err()[0].message.contains("more than 2097152 bytes"));
+}

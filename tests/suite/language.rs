@@ -118,6 +118,8 @@ fn input_past_a_limit_is_refused() {
         (format!("const a = {}1", "if 1 < 2 then 1 else ".repeat(5000)), "nests more than"),
         (format!("const a = {}2", "2^".repeat(5000)), "nests more than"),
         (format!("fn f0(a) = a\n{doubling}obstacle o {{ f60(x) < 1 }}"), "too many operations"),
+        ("// long\n".repeat(300_000), "past 2097152 bytes"),
+        ((0..20_000).map(|i| format!("state s{i} in [0, 1]\n")).collect(), "too many variables"),
         ("const a = 1e999999999".to_owned(), "out of range"),
         ("const a = 9^4000^4000".to_owned(), "no finite value"),
     ] {
