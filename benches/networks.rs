@@ -53,8 +53,8 @@ pub fn networks(data: &Path) {
         |end: &str| acas(data, ANGLES, "state d in [0, 60760]\nstate v in [100, 1200]\nstate w in [0, 1200]", end);
     let jobs = [
         ("The slice, `min_width: 0.001`", acas_slice(data, "0.001")),
-        ("All five inputs, `coverage: 0.8`", whole("coverage: 0.8")),
-        ("All five inputs, `budget: 7e6`", whole("budget: 7e6")),
+        ("All five inputs, `coverage: 0.5`", whole("coverage: 0.5")),
+        ("All five inputs, `budget: 3e6`", whole("budget: 3e6")),
     ];
     for (job, spec) in jobs {
         let Measured { seconds, mebibytes, json, .. } = build(spec.path(), &["--no-cache"]);

@@ -1,6 +1,7 @@
 //! Proves the boxes of the states' ranges on which a label cannot change.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap};
 
 use serde::{Deserialize, Serialize};
 
@@ -63,9 +64,17 @@ impl Stable {
 #[derive(Default)]
 struct Findings {
     proven: Vec<(Piece, i64)>,
-    open: Vec<Piece>,
+    /// Each with its [`price`].
+    open: Vec<Reverse<(u32, Piece)>>,
     bounded: usize,
     has_given_up: bool,
+}
+
+/// Grows with the work that proving a unit of volume in this piece will take. The cheapest pieces go first.
+fn price(piece: &Piece, looseness: f64) -> u32 {
+    const PER_HALVING: u32 = 10;
+    const PER_DOUBLING: u32 = 7;
+    piece.depth() as u32 * PER_HALVING + ((looseness * looseness) as u64).max(1).ilog2().min(40) * PER_DOUBLING / 2
 }
 
 struct Explorer {
@@ -93,7 +102,8 @@ impl Explorer {
                 {
                     None => findings.has_given_up = true,
                     Some(axis) if (finest - piece.depth()).is_multiple_of(DIVE) => {
-                        findings.open.extend(piece.halves(axis))
+                        let price = price(&piece, labelling.looseness(lane));
+                        findings.open.extend(piece.halves(axis).map(|half| Reverse((price, half))));
                     }
                     Some(axis) => stack.extend(piece.halves(axis).into_iter().rev().map(|half| (half, level + 1))),
                 }
@@ -113,11 +123,13 @@ pub fn stability(states: &[State], claim: &Stability, monitor: &dyn Monitor) -> 
     let explorer = Explorer { ranges, max_halvings: states.iter().zip(&claim.min_widths).map(halvings).collect() };
     let (pieces, labels, shares) = Default::default();
     let mut stable = Stable { pieces, labels, shares, bounded: 0, stop: Stop::MinWidth, covers_all: false };
-    let (mut queue, mut has_given_up, mut shown) = (VecDeque::from([Piece::whole(states.len())]), false, 0);
+    let (mut queue, mut has_given_up, mut shown) =
+        (BinaryHeap::from([Reverse((0, Piece::whole(states.len())))]), false, 0);
     monitor.expect(PROGRESS_STEPS);
     while !queue.is_empty() {
         let affordable = (claim.budget.saturating_sub(stable.bounded) >> DIVE).max(1);
-        let round: Vec<_> = queue.drain(..queue.len().min(PIECES_PER_ROUND).min(affordable)).collect();
+        let round: Vec<_> =
+            std::iter::from_fn(|| Some(queue.pop()?.0.1)).take(PIECES_PER_ROUND.min(affordable)).collect();
         let explore = |labelling: &mut Labelling<'_>, pieces: &[Piece]| explorer.explore(labelling, pieces);
         for findings in mesh::in_tasks(&round, LANES / 8, || labeller.start(), explore) {
             for (piece, label) in findings.proven {

@@ -47,7 +47,9 @@ impl Db for Database {
 }
 
 pub(super) fn read(path: &Path) -> Contents {
-    crate::file::read(path, MAX_FILE_BYTES).map(Arc::from)
+    // The checker explains a spec that is somewhat too long. One far too long is not even read.
+    let is_spec = path.extension().is_some_and(|ending| ending == "rav");
+    crate::file::read(path, if is_spec { MAX_FILE_BYTES / 8 } else { MAX_FILE_BYTES }).map(Arc::from)
 }
 
 impl Database {

@@ -37,3 +37,12 @@ fn coverage_stops_the_mesh_or_fails_the_build() {
     );
     assert!(unwrapped(&edited(&text, "< 0.25", "- 0.25")).contains("a label must be a whole number"));
 }
+
+/// The scores tie on the left half, where no halving can prove a box.
+#[test]
+fn a_budget_goes_where_boxes_can_be_proven() {
+    let label = "argmin(sin(x) * sin(y) + max(0, x) * sin(40 * y), (cos(x - y) - cos(x + y)) / 2)";
+    let build = verified(&format!("{SQUARE}stability s {{ label: {label}, budget: 1e5 }}"));
+    let share = build.summary.stability["s"].share;
+    assert!((0.49..0.5).contains(&share), "{share}");
+}

@@ -20,6 +20,7 @@ pub struct Labelling<'l> {
     labeller: &'l Labeller,
     labels: Vec<Option<i64>>,
     blame: Vec<f64>,
+    looseness: Vec<f64>,
     axes: usize,
     relaxed: Option<Relaxed<'l>>,
     /// The restrictions to the last box of each level.
@@ -51,8 +52,20 @@ impl Labeller {
             Self::Kinked(function, _) => (None, function.inputs()),
             Self::Scores(relaxation, _) | Self::Cases(relaxation) => (Some(relaxation.batch()), relaxation.axes()),
         };
-        let (labels, blame, restrictions, scratch, objectives, values, mix) = Default::default();
-        Labelling { labeller: self, labels, blame, axes, relaxed, restrictions, scratch, objectives, values, mix }
+        let (labels, blame, looseness, restrictions, scratch, objectives, values, mix) = Default::default();
+        Labelling {
+            labeller: self,
+            labels,
+            blame,
+            looseness,
+            axes,
+            relaxed,
+            restrictions,
+            scratch,
+            objectives,
+            values,
+            mix,
+        }
     }
 }
 
@@ -67,6 +80,8 @@ impl Labelling<'_> {
         self.labels.clear();
         self.blame.clear();
         self.blame.resize(self.axes * self.batch_size(), 0.0);
+        self.looseness.clear();
+        self.looseness.resize(self.batch_size(), 1.0);
         if let Labeller::Kinked(function, count) = self.labeller {
             for (sides, level) in boxes {
                 let label = self.least_of_kinked(function, *count, sides.as_ref(), level);
@@ -95,6 +110,11 @@ impl Labelling<'_> {
         &self.blame[lane * self.axes..][..self.axes]
     }
 
+    /// For a box without a label: about how many times the bounds' slack exceeds the lead at its centre.
+    pub fn looseness(&self, lane: usize) -> f64 {
+        self.looseness[lane]
+    }
+
     fn least_of_kinked(&mut self, whole: &Piecewise, count: usize, sides: &[Interval], level: usize) -> Option<i64> {
         self.restrictions.resize_with(self.restrictions.len().max(level + 1), Piecewise::default);
         let (outer, [function, ..]) = self.restrictions.split_at_mut(level) else { return None };
@@ -118,6 +138,8 @@ impl Labelling<'_> {
                 continue;
             }
             let lane = (1..per_batch).fold(0, |worst, own| if lead(own) < lead(worst) { own } else { worst });
+            let loose = |lane: usize| 1.0 - lead(lane) / (scores[rivals[lane]] - scores[least]);
+            self.looseness[0] = (0..per_batch).map(loose).fold(1.0, f64::max);
             self.objectives.blame(function, &self.mix, lane, &mut self.blame);
             for (axis, (blame, side)) in self.blame.iter_mut().zip(sides).enumerate() {
                 *blame += SLOPE_WEIGHT * self.objectives.slope(lane, axis).abs() * side.radius();
@@ -144,7 +166,9 @@ impl Labelling<'_> {
             }
             let excess = relaxed.affine(pair(later, earlier));
             for lane in lanes.filter(|&lane| !is_clear(lane, excess.range.get(lane))) {
-                self.labels[lane] = None;
+                let range = excess.range.get(lane);
+                (self.labels[lane], self.looseness[lane]) =
+                    (None, self.looseness[lane].max(range.radius() / range.mid().abs()));
                 for (axis, blame) in self.blame[lane * self.axes..][..self.axes].iter_mut().enumerate() {
                     *blame += excess.blame(lane, axis) + SLOPE_WEIGHT * excess.rise(lane, axis).abs();
                 }
