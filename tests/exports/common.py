@@ -30,6 +30,9 @@ def build(text, folder, status=0):
     assert result.returncode == status, result.stderr
     for path in (folder / "out").glob("*.onnx"):
         onnx.checker.check_model(path, full_check=True)
+        graph = onnx.load(path).graph
+        # onnxruntime warns of each unused tensor.
+        assert {tensor.name for tensor in graph.initializer} <= {name for node in graph.node for name in node.input}
     verified = rav("verify", folder / "out")
     assert verified.returncode == status and (status == 0 or "truthful" in verified.stderr), verified.stderr
     return json.loads(result.stdout), folder / "out"

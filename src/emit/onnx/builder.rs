@@ -1,6 +1,7 @@
 //! Builds an ONNX graph, operator by operator.
 
 use prost::Message;
+use rustc_hash::FxHashSet;
 
 use crate::enclose::Precision;
 use crate::import::proto::{self, Element};
@@ -15,6 +16,8 @@ pub struct Value(usize);
 pub struct Builder {
     graph: proto::Graph,
     names: Vec<String>,
+    /// Those that were given, and not made up.
+    named: FxHashSet<String>,
     next_name: Option<String>,
     /// The type of every real number.
     pub real: Element,
@@ -26,6 +29,7 @@ impl Builder {
         Self {
             graph: proto::Graph { name: name.to_owned(), ..Default::default() },
             names: Vec::new(),
+            named: FxHashSet::default(),
             next_name: None,
             real,
         }
@@ -38,8 +42,9 @@ impl Builder {
     }
 
     fn fresh(&mut self, name: Option<&str>) -> (Value, String) {
-        let name =
-            name.map(str::to_owned).or(self.next_name.take()).unwrap_or_else(|| format!("t{}", self.names.len()));
+        let given = name.map(str::to_owned).or(self.next_name.take());
+        self.named.extend(given.clone());
+        let name = given.unwrap_or_else(|| format!("t{}", self.names.len()));
         self.names.push(name.clone());
         (Value(self.names.len() - 1), name)
     }
@@ -177,7 +182,20 @@ impl Builder {
         self.cast(found, Element::Int64)
     }
 
-    pub fn finish(self, version: i64) -> Vec<u8> {
+    /// Drops what no output needs, since runtimes warn of it. Named tensors stay for `rav verify`.
+    fn prune(&mut self) {
+        let mut needed = std::mem::take(&mut self.named);
+        for node in self.graph.node.iter().rev() {
+            if node.output.iter().any(|name| needed.contains(name)) {
+                needed.extend(node.input.iter().cloned());
+            }
+        }
+        self.graph.node.retain(|node| node.output.iter().any(|name| needed.contains(name)));
+        self.graph.initializer.retain(|tensor| needed.contains(&tensor.name));
+    }
+
+    pub fn finish(mut self, version: i64) -> Vec<u8> {
+        self.prune();
         let opset_import = vec![proto::OperatorSet { version: OPSET, domain: String::new() }];
         proto::Model {
             ir_version: IR_VERSION,
