@@ -30,7 +30,8 @@ pub fn once(command: &mut Command) -> Measured {
     let (mut file, mut output) = (tempfile::tempfile().unwrap(), String::new());
     command.stdout(file.try_clone().unwrap()).stderr(Stdio::null());
     let (seconds, usage) = timed(|| command.spawn().and_then(|child| child.wait4()).unwrap().rusage);
-    file.rewind().and_then(|()| file.read_to_string(&mut output)).unwrap();
+    // Later children would inherit the peak memory that reading a talkative peer takes.
+    file.rewind().and_then(|()| file.take(1 << 20).read_to_string(&mut output)).unwrap();
     let (mebibytes, json) =
         (usage.maxrss as f64 / f64::from(1 << 20), serde_json::from_str(&output).unwrap_or_default());
     Measured { seconds, mebibytes, output, json }
