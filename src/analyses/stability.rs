@@ -74,7 +74,9 @@ struct Findings {
 fn price(piece: &Piece, looseness: f64) -> u32 {
     const PER_HALVING: u32 = 10;
     const PER_DOUBLING: u32 = 7;
-    piece.depth() as u32 * PER_HALVING + ((looseness * looseness) as u64).max(1).ilog2().min(40) * PER_DOUBLING / 2
+    // An integer logarithm orders the queue alike on every machine. The square resolves half doublings.
+    let half_doublings = ((looseness * looseness) as u64).max(1).ilog2().min(40);
+    piece.depth() as u32 * PER_HALVING + half_doublings * PER_DOUBLING / 2
 }
 
 struct Explorer {

@@ -86,6 +86,13 @@ impl<'f> Loader<'f> {
         })
     }
 
+    /// A file's text, and whether some bytes were not valid.
+    pub fn read(&mut self, path: &Path, named_at: Span) -> Option<(String, bool)> {
+        let bytes = self.read_bytes(path, named_at)?;
+        let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+        Some((text.into_owned(), malformed))
+    }
+
     pub fn load_spec(&mut self, path: &Path) -> Vec<Item> {
         let mut items = Vec::new();
         self.incomplete |= self.load(path, Span::default(), &mut items).is_none();
@@ -136,15 +143,15 @@ impl<'f> Loader<'f> {
         if self.paths.iter().any(|known| tidy(known) == tidy(path)) {
             return Some(());
         }
-        let bytes = self.read_bytes(path, named_at)?;
-        let total = bytes.len() + self.sources.iter().map(|source| source.text.len()).sum::<usize>();
+        let (text, malformed) = self.read(path, named_at)?;
+        let total = text.len() + self.sources.iter().map(|source| source.text.len()).sum::<usize>();
         if total > MAX_SPEC_BYTES || self.paths.len() >= MAX_FILES {
             let message = format!("{} takes the spec past {MAX_SPEC_BYTES} bytes or {MAX_FILES} files", path.display());
             return self.report(Diagnostic::error(named_at, message, "put long lists of obstacles in a CSV file"));
         }
-        let (file, (text, _, malformed)) = (self.paths.len(), encoding_rs::UTF_8.decode(&bytes));
+        let file = self.paths.len();
         self.paths.push(path.to_owned());
-        self.sources.push(Source { name: tidy(path).display().to_string(), text: (*text).into() });
+        self.sources.push(Source { name: tidy(path).display().to_string(), text: text.as_str().into() });
         if let Some(start) = text.find('\u{fffd}').filter(|_| malformed) {
             let span = Span { file, start, end: start + '\u{fffd}'.len_utf8() };
             return self.report(Diagnostic::error(span, "this file is not valid UTF-8", "save it as UTF-8"));

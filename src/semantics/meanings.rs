@@ -10,7 +10,7 @@ use super::Checker;
 use super::memo::Evaluated;
 use crate::digest::Digest;
 use crate::model::Function;
-use crate::syntax::ast::{Block, EntryKind, Expr, Name};
+use crate::syntax::ast::{Block, Entry, EntryKind, Expr, Name};
 
 impl<'a> Checker<'a> {
     /// Of the item at `position`. Absent if it reads a network, or a name that has no value.
@@ -33,14 +33,9 @@ impl<'a> Checker<'a> {
 
     /// Absent for a block with `let`, whose values the editor shows.
     pub(super) fn block_meaning(&self, position: usize, block: &'a Block) -> Option<Digest> {
-        let conditions = || {
-            block
-                .entries
-                .iter()
-                .filter_map(|entry| if let EntryKind::Expr(expr) = &entry.kind { Some(expr) } else { None })
-        };
-        self.meaning(position, conditions(), &[])
-            .filter(|_| !block.damaged && conditions().count() == block.entries.len())
+        let condition = |entry: &'a Entry| if let EntryKind::Expr(expr) = &entry.kind { Some(expr) } else { None };
+        let conditions: SmallVec<[_; 8]> = block.entries.iter().map(condition).collect::<Option<_>>()?;
+        if block.damaged { None } else { self.meaning(position, conditions, &[]) }
     }
 
     /// The last check's condition with this meaning, or else what `evaluate` gives.

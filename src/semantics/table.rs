@@ -26,8 +26,8 @@ impl Checker<'_> {
         let ExprKind::Text(name) = &path.kind else {
             return self.fail(path.span, "expected a file name", "write it in double quotes, as in `\"log.csv\"`");
         };
-        let bytes = self.loader.read_bytes(&self.loader.resolve(name, path.span), path.span)?;
-        read(&encoding_rs::UTF_8.decode(&bytes).0, columns, parse)
+        let (text, _) = self.loader.read(&self.loader.resolve(name, path.span), path.span)?;
+        read(&text, columns, parse)
             .map_or_else(|(message, hint)| self.fail(path.span, format!("{name}: {message}"), hint), Some)
     }
 }

@@ -14,11 +14,10 @@ mod tree;
 pub use format::format;
 pub use tree::{Piece, Tree};
 
-/// Of a spec with its imports.
-pub(crate) const MAX_SPEC_BYTES: usize = 2 << 20;
-
 use crate::diagnostic::{Diagnostic, Span};
 
+/// Of a spec with its imports.
+pub(crate) const MAX_SPEC_BYTES: usize = 2 << 20;
 /// The deepest nesting of brackets, `if`s, signs and powers.
 pub const MAX_NESTING: usize = 48;
 

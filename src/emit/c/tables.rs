@@ -52,7 +52,7 @@ fn bits(values: &[u32]) -> usize {
 
 /// A finite float, as a small integer or in hexadecimal, which every C99 compiler reads exactly.
 ///
-/// It avoids `write!`, which would take most of the time of a build after an edit.
+/// It avoids `write!`, since every weight passes through here after each edit.
 fn literal(text: &mut String, x: f64, is_narrow: bool) {
     text.extend(x.is_sign_negative().then_some('-'));
     let (whole, bits) = (x.abs() as u16, x.abs().to_bits());

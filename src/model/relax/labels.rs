@@ -167,8 +167,8 @@ impl Labelling<'_> {
             let excess = relaxed.affine(pair(later, earlier));
             for lane in lanes.filter(|&lane| !is_clear(lane, excess.range.get(lane))) {
                 let range = excess.range.get(lane);
-                (self.labels[lane], self.looseness[lane]) =
-                    (None, self.looseness[lane].max(range.radius() / range.mid().abs()));
+                self.labels[lane] = None;
+                self.looseness[lane] = self.looseness[lane].max(range.radius() / range.mid().abs());
                 for (axis, blame) in self.blame[lane * self.axes..][..self.axes].iter_mut().enumerate() {
                     *blame += excess.blame(lane, axis) + SLOPE_WEIGHT * excess.rise(lane, axis).abs();
                 }
