@@ -2,6 +2,7 @@
 
 mod cli;
 mod lsp;
+mod watch;
 
 fn main() -> std::process::ExitCode {
     cli::run()

@@ -6,41 +6,62 @@ use std::path::{Path, PathBuf};
 use walkdir::{DirEntry, WalkDir};
 
 /// `path` if it is a file. For a folder, the files below it with this ending, outside hidden and build folders.
-pub fn find(path: &Path, ending: &str) -> Result<Vec<PathBuf>, String> {
+pub fn find(path: &Path, ending: &str) -> impl Iterator<Item = Result<PathBuf, String>> {
     let is_wanted = |entry: &DirEntry| {
         let name = entry.file_name().to_string_lossy();
         entry.depth() == 0 || !(name.starts_with('.') || name == "target" || name == "node_modules")
     };
-    let mut found = Vec::new();
-    for entry in WalkDir::new(path).sort_by_file_name().into_iter().filter_entry(is_wanted) {
-        let entry = entry.map_err(|error| {
-            let cause = error.io_error().map_or_else(|| error.to_string(), ToString::to_string);
-            format!("cannot read {}: {cause}", error.path().unwrap_or(path).display())
-        })?;
-        if entry.path().is_file() && (entry.depth() == 0 || entry.path().extension().is_some_and(|own| own == ending)) {
-            found.push(entry.path().strip_prefix(".").unwrap_or(entry.path()).to_owned());
+    WalkDir::new(path).sort_by_file_name().into_iter().filter_entry(is_wanted).filter_map(move |entry| match entry {
+        Ok(entry) => {
+            let has_ending = entry.depth() == 0 || entry.path().extension().is_some_and(|own| own == ending);
+            let found = entry.path().strip_prefix(".").unwrap_or(entry.path());
+            (has_ending && entry.path().is_file()).then(|| Ok(found.to_owned()))
         }
-    }
-    Ok(found)
+        Err(error) => {
+            let cause = error.io_error().map_or_else(|| error.to_string(), ToString::to_string);
+            Some(Err(format!("cannot read {}: {cause}", error.path().unwrap_or(path).display())))
+        }
+    })
 }
 
-/// Replaces a file in one step, so a full disk or a kill leaves it whole. Links and permissions stay.
+/// Fails if the file or its folder is write-protected. Renaming and removing would not ask the file, and root asks neither.
+fn check_writable(path: &Path) -> io::Result<()> {
+    let is_protected = |path: &Path| path.metadata().is_ok_and(|metadata| metadata.permissions().readonly());
+    if is_protected(path) {
+        Err(io::Error::other("it is write-protected"))
+    } else if is_protected(&path.with_file_name(".")) {
+        Err(io::Error::other("its folder is write-protected"))
+    } else {
+        Ok(())
+    }
+}
+
+/// Replaces a file in one step, so a full disk or a kill leaves it whole. Links, the owner and the mode stay.
 pub fn replace(path: &Path, text: &str) -> Result<(), String> {
     let write = || {
         let Ok(real) = path.canonicalize() else {
-            return std::fs::create_dir_all(path.with_file_name("")).and_then(|()| std::fs::write(path, text));
+            return check_writable(path).and_then(|()| std::fs::write(path, text));
         };
-        let permissions = real.metadata()?.permissions();
-        if permissions.readonly() {
-            return Err(io::Error::other("it is read-only"));
-        }
+        check_writable(&real)?;
+        let old = real.metadata()?;
         let mut staged = tempfile::NamedTempFile::new_in(real.with_file_name(""))?;
         staged.write_all(text.as_bytes())?;
-        staged.as_file().set_permissions(permissions)?;
+        #[cfg(unix)]
+        {
+            use std::os::unix::fs::{MetadataExt, fchown};
+            // Only root may give a file away.
+            fchown(&staged, Some(old.uid()), Some(old.gid())).or_else(|_| fchown(&staged, None, Some(old.gid()))).ok();
+        }
+        staged.as_file().set_permissions(old.permissions())?;
         staged.as_file().sync_all()?;
         Ok(staged.persist(&real).map(drop)?)
     };
     write().map_err(|error| format!("cannot write {}: {error}", path.display()))
+}
+
+pub fn remove(path: &Path) -> Result<(), String> {
+    let removed = check_writable(path).and_then(|()| std::fs::remove_file(path));
+    removed.map_err(|error| format!("cannot remove {}: {error}", path.display()))
 }
 
 /// The lines that differ, with some around them. Each hunk is headed by the `== section ==` that it starts in, if any.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use rav::{Diagnostics, Source};
 
-use super::{Exit, files, print, refuse, show};
+use super::{Exit, files, print, refuse, show, terminal};
 
 #[derive(clap::Args)]
 #[command(after_help = "Exit status: 0 done, 1 `--check` found a difference, 2 bad input.")]
@@ -19,7 +19,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Exit {
     let exits = args.paths.iter().flat_map(|path| {
-        let found = if path == "-" { Ok(vec![path.clone()]) } else { files::find(path, "rav") };
+        let found = if path == "-" { Ok(vec![path.clone()]) } else { files::find(path, "rav").collect() };
         found.map_or_else(
             |error| vec![refuse(error)],
             |found| found.iter().map(|file| format(file, args.check)).collect(),
@@ -41,7 +41,7 @@ fn format(path: &Path, check: bool) -> Exit {
             Exit::BadInput
         }
         Ok(formatted) if is_piped && !check => {
-            print(&formatted);
+            terminal::print_file(&formatted);
             Exit::Proven
         }
         Ok(formatted) if formatted == text => Exit::Proven,

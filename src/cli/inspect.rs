@@ -1,11 +1,13 @@
 //! `rav simulate` and `rav explain`.
 
-use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 
 use rav::{Build, Ending, Error, Sample};
 
-use super::{Exit, Tuning, note, print, refuse_or_show};
+use super::{Exit, Tuning, note, print, refuse_or_show, terminal};
+
+/// A trajectory is printed in parts of about this size.
+const PART_BYTES: usize = 8 << 10;
 
 #[derive(clap::Args)]
 pub struct Simulate {
@@ -53,17 +55,19 @@ pub fn simulate(args: &Simulate) -> Exit {
         let build = build(&args.spec, &args.tuning)?;
         let simulation = build.simulation()?;
         let samples = simulation.run(&args.from, args.disturbance.as_deref())?.take(args.steps.saturating_add(1));
-        let (mut out, mut last) = (BufWriter::new(std::io::stdout().lock()), None);
-        writeln!(out, "step,{},status", [&build.summary.states[..], &build.summary.inputs].concat().join(",")).ok();
-        for (step, Sample { state, control, status, ending }) in samples.enumerate() {
+        let mut rows =
+            format!("step,{},status\n", [&build.summary.states[..], &build.summary.inputs].concat().join(","));
+        let mut last = None;
+        for (step, Sample { state, control, status, ending }) in samples.enumerate().take_while(|_| terminal::is_open())
+        {
             let values: String = state.iter().chain(&control).map(|value| format!("{value:?},")).collect();
             last = ending.map(|ending| (step, ending));
-            // A closed pipe is the reader's choice.
-            if writeln!(out, "{step},{values}{}", status as u8).is_err() {
-                break;
+            rows += &format!("{step},{values}{}\n", status as u8);
+            if rows.len() >= PART_BYTES {
+                print(&std::mem::take(&mut rows));
             }
         }
-        out.flush().ok();
+        print(&rows);
         last.iter().for_each(|(step, ending)| note(&format!("after {step} steps {ending}\n")));
         Ok(if last.is_none_or(|last| last.1 == Ending::Goal) { Exit::Proven } else { Exit::Unproven })
     };

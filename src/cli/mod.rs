@@ -1,17 +1,18 @@
 //! The command line: arguments in, text and an exit status out.
 
-mod files;
+pub mod files;
 mod fmt;
 mod inspect;
 mod new;
 mod progress;
 mod report;
+mod terminal;
 mod test;
 mod verify;
 mod vnnlib;
 mod watch;
 
-use std::io::{IsTerminal, Write};
+use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -19,7 +20,8 @@ use std::sync::Arc;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 use progress::Bar;
-use rav::{Cache, Compiler, Diagnostics, Error, Options, Pass};
+use rav::{Cache, Compiler, Error, Options, Pass};
+use terminal::{note, print, show};
 
 const MAX_THREADS: i64 = 1024;
 
@@ -149,19 +151,6 @@ fn pass_parser() -> impl TypedValueParser<Value = Pass> {
         .try_map(|name| Pass::ALL.into_iter().find(|pass| pass.name() == name).ok_or("unknown pass"))
 }
 
-/// A closed pipe is the reader's choice, not a failure.
-fn print(text: &str) {
-    std::io::stdout().write_all(text.as_bytes()).ok();
-}
-
-fn note(text: &str) {
-    std::io::stderr().write_all(text.as_bytes()).ok();
-}
-
-fn show(diagnostics: &Diagnostics) {
-    note(&diagnostics.render(std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none()));
-}
-
 fn refuse(message: impl std::fmt::Display) -> Exit {
     note(&format!("error: {message}\n"));
     Exit::BadInput
@@ -174,7 +163,23 @@ fn refuse_or_show(error: Error) -> Exit {
 }
 
 pub fn run() -> ExitCode {
-    let exit = match Cli::parse().command {
+    let exit = match Cli::try_parse() {
+        Ok(cli) => execute(cli.command),
+        Err(mistake) if mistake.use_stderr() => {
+            note(&mistake.to_string());
+            Exit::BadInput
+        }
+        Err(help) => {
+            terminal::write_with(|| help.print());
+            Exit::Proven
+        }
+    };
+    let exit = terminal::failure().map_or(exit, |error| refuse(format!("cannot write to standard output: {error}")));
+    ExitCode::from(exit as u8)
+}
+
+fn execute(command: Command) -> Exit {
+    match command {
         Command::Check { spec } => {
             Compiler::new(Options { threads: 1, ..Options::default() }).map_or_else(refuse, |mut compiler| {
                 let diagnostics = compiler.check(spec);
@@ -198,8 +203,7 @@ pub fn run() -> ExitCode {
             }
             Err(error) => refuse(format!("cannot empty {}: {error}", cache.folder().display())),
         }),
-    };
-    ExitCode::from(exit as u8)
+    }
 }
 
 struct Builder {
@@ -238,6 +242,7 @@ impl Builder {
             Ok(written) => written,
             Err(error) => return Some(refuse(error)),
         };
+        note(&report::losses(&written));
         let ir = self.args.emit.and_then(|pass| build.emit(pass));
         match ir {
             _ if self.args.json => print(&report::json(&build, &written, ir)),

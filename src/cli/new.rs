@@ -23,7 +23,10 @@ pub fn run(Args { name }: &Args) -> Exit {
         name.with_added_extension("rav")
     };
     let created = std::fs::create_dir_all(path.with_file_name("")).and_then(|()| std::fs::File::create_new(&path));
-    match created.and_then(|mut file| file.write_all(STARTER.as_bytes())) {
+    // Half a starter would block the name.
+    let fill =
+        |mut file: std::fs::File| file.write_all(STARTER.as_bytes()).inspect_err(|_| _ = std::fs::remove_file(&path));
+    match created.and_then(fill) {
         Ok(()) => {
             print(&format!("wrote {}; `rav build` proves it\n", path.display()));
             Exit::Proven

@@ -17,10 +17,23 @@ pub fn json(build: &Build, written: &Written, ir: Option<String>) -> String {
     if let Some(bytes) = written.table_bytes {
         object["table_bytes"] = bytes.into();
     }
+    if !written.removed.is_empty() {
+        object["removed"] = written.removed.iter().map(|path| path.to_string_lossy()).collect();
+    }
     if let Some(ir) = ir {
         object["ir"] = ir.into();
     }
     format!("{object}\n")
+}
+
+/// What became of the earlier output, beside being replaced.
+pub fn losses(written: &Written) -> String {
+    let removed =
+        written.removed.iter().map(|path| format!("removed {}, which an earlier build wrote\n", path.display()));
+    let kept = written.previous.iter().map(|copies| {
+        format!("the earlier output had no checksums to show edits, so a copy is in {}\n", copies.display())
+    });
+    removed.chain(kept).collect()
 }
 
 pub fn text(build: &Build, written: &Written) -> String {

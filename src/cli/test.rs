@@ -28,7 +28,7 @@ pub fn run(args: &Args) -> Exit {
 
 fn test(args: &Args) -> Result<Exit, String> {
     let mut compiler = Compiler::new(Options::default()).map_err(|error| error.to_string())?;
-    let specs = without_parts(&mut compiler, files::find(&args.path, "rav")?);
+    let specs = without_parts(&mut compiler, files::find(&args.path, "rav").collect::<Result<_, _>>()?);
     if specs.is_empty() {
         return Err(format!("there is no spec in {}", args.path.display()));
     }
@@ -76,6 +76,9 @@ fn read(path: &Path) -> Result<Option<String>, String> {
 fn compare(spec: &Path, new: &str, accept: bool) -> Result<bool, String> {
     let path = spec.with_added_extension(ENDING);
     let stored = read(&path)?;
+    if accept && stored.as_ref().is_some_and(|text| !text.is_empty() && !text.contains(HEADER.trim_end())) {
+        return Err(format!("cannot write {}: rav did not write it; move or delete it", path.display()));
+    }
     let (word, details) = match &stored {
         Some(stored) if stored == new => ("ok", String::new()),
         Some(stored) => ("changed", files::diff(stored, new)),
@@ -93,12 +96,12 @@ fn compare(spec: &Path, new: &str, accept: bool) -> Result<bool, String> {
 /// Counts the snapshots whose spec is gone, so that deleting one does not pass unseen.
 fn leftovers(args: &Args, specs: &[PathBuf]) -> Result<usize, String> {
     let mut count = 0;
-    for path in files::find(&args.path, ENDING)? {
+    for path in files::find(&args.path, ENDING).collect::<Result<Vec<_>, _>>()? {
         if !specs.contains(&path.with_extension("")) && read(&path)?.is_some_and(|text| text.starts_with(HEADER)) {
-            print(&format!("{:<8} {}\n", if args.accept { "removed" } else { "no spec" }, path.display()));
             if args.accept {
-                std::fs::remove_file(&path).map_err(|error| format!("cannot remove {}: {error}", path.display()))?;
+                files::remove(&path)?;
             }
+            print(&format!("{:<8} {}\n", if args.accept { "removed" } else { "no spec" }, path.display()));
             count += 1;
         }
     }

@@ -6,8 +6,6 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Instant;
 
-use rustc_hash::FxHashSet;
-
 use super::build::{Build, Record, Results};
 use super::claims::Claims;
 use super::database::{self, Database, Db};
@@ -20,7 +18,7 @@ use crate::digest::Digest;
 use crate::emit::{Summary, Verdict};
 use crate::model::{Control, Spec};
 use crate::passes::Pass;
-use crate::semantics::Checked;
+use crate::semantics::{Checked, MAX_SOURCE_BYTES};
 use crate::{Answer, Rejection};
 
 /// How a [`Compiler`] works. None of this changes what it produces.
@@ -37,8 +35,6 @@ pub struct Options {
 pub struct Compiler {
     db: Database,
     pool: Arc<rayon::ThreadPool>,
-    /// The paths whose text comes from [`Self::set_text`].
-    unsaved: FxHashSet<PathBuf>,
     problems: Vec<Problem>,
     trials: Vec<Problem>,
     files_read: Vec<PathBuf>,
@@ -54,7 +50,6 @@ impl Compiler {
         Ok(Self {
             db: Database::new(Session::new(cache, progress)),
             pool: Arc::new(pool.map_err(|error| Error::Threads(error.to_string()))?),
-            unsaved: FxHashSet::default(),
             problems: Vec::new(),
             trials: Vec::new(),
             files_read: Vec::new(),
@@ -64,13 +59,12 @@ impl Compiler {
 
     /// Makes `text` the contents of `path` from now on, whatever the disk holds.
     pub fn set_text(&mut self, path: impl AsRef<Path>, text: &str) {
-        self.unsaved.insert(path.as_ref().to_owned());
-        self.db.set_contents(path.as_ref(), Ok(text.as_bytes().into()));
+        self.db.set_unsaved(path.as_ref(), Some(text.as_bytes().into()));
     }
 
     /// Undoes [`Self::set_text`]: the disk's contents count again.
     pub fn forget_text(&mut self, path: impl AsRef<Path>) {
-        self.unsaved.remove(path.as_ref());
+        self.db.set_unsaved(path.as_ref(), None);
     }
 
     pub fn canceller(&self) -> Canceller {
@@ -82,13 +76,17 @@ impl Compiler {
         &self.files_read
     }
 
+    /// What each of [`Self::files_read`] held then, if it could be read.
+    pub(crate) fn contents_read(&self) -> Vec<(PathBuf, Option<Arc<[u8]>>)> {
+        self.files_read.iter().map(|path| (path.clone(), self.db.contents(path))).collect()
+    }
+
     /// The checker's whole result. Its type may change in any release.
     pub fn load(&mut self, path: &Path) -> Arc<Checked> {
-        for known in self.db.known_paths().iter().filter(|known| !self.unsaved.contains(*known)) {
-            self.db.set_contents(known, database::read(known));
-        }
+        self.db.refresh();
         let db = self.db.clone();
-        let (checked, files_read) = self.pool.install(move || database::checked(&db, db.file(path)).clone());
+        let (checked, files_read) =
+            self.pool.install(move || database::checked(&db, db.file(path, MAX_SOURCE_BYTES)).clone());
         self.files_read = files_read;
         checked
     }

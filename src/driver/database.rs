@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use salsa::Setter;
 
 use super::session::{Session, lock};
-use crate::semantics::{self, Checked, MAX_FILE_BYTES};
+use crate::semantics::{self, Checked};
 
 type Contents = Result<Arc<[u8]>, String>;
 
@@ -20,15 +20,30 @@ pub(super) struct File {
 #[salsa::db]
 pub(super) trait Db: salsa::Database {
     /// The file at `path`, read from disk on first use.
-    fn file(&self, path: &Path) -> File;
+    fn file(&self, path: &Path, max_bytes: u64) -> File;
     fn session(&self) -> &Session;
+}
+
+/// What is known of one path.
+#[derive(Default)]
+struct Known {
+    /// The contents that count in the place of the disk's.
+    unsaved: Option<Arc<[u8]>>,
+    /// One for each limit that it was read with.
+    files: Vec<(u64, File)>,
+}
+
+impl Known {
+    fn read(&self, path: &Path, max_bytes: u64) -> Contents {
+        self.unsaved.clone().map_or_else(|| crate::file::read(path, max_bytes).map(Arc::from), Ok)
+    }
 }
 
 #[salsa::db]
 #[derive(Clone)]
 pub(super) struct Database {
     storage: salsa::Storage<Self>,
-    files: Arc<Mutex<FxHashMap<PathBuf, File>>>,
+    paths: Arc<Mutex<FxHashMap<PathBuf, Known>>>,
     pub session: Arc<Session>,
 }
 
@@ -37,8 +52,14 @@ impl salsa::Database for Database {}
 
 #[salsa::db]
 impl Db for Database {
-    fn file(&self, path: &Path) -> File {
-        *lock(&self.files).entry(path.to_owned()).or_insert_with(|| File::new(self, path.to_owned(), read(path)))
+    fn file(&self, path: &Path, max_bytes: u64) -> File {
+        let mut paths = lock(&self.paths);
+        let known = paths.entry(path.to_owned()).or_default();
+        known.files.iter().find(|own| own.0 == max_bytes).map(|own| own.1).unwrap_or_else(|| {
+            let file = File::new(self, path.to_owned(), known.read(path, max_bytes));
+            known.files.push((max_bytes, file));
+            file
+        })
     }
 
     fn session(&self) -> &Session {
@@ -46,30 +67,29 @@ impl Db for Database {
     }
 }
 
-pub(super) fn read(path: &Path) -> Contents {
-    // The checker explains a spec that is somewhat too long. One far too long is not even read.
-    let is_spec = path.extension().is_some_and(|ending| ending == "rav");
-    crate::file::read(path, if is_spec { MAX_FILE_BYTES / 8 } else { MAX_FILE_BYTES }).map(Arc::from)
-}
-
 impl Database {
     pub fn new(session: Session) -> Self {
-        Self { storage: salsa::Storage::default(), files: Arc::default(), session: Arc::new(session) }
+        Self { storage: salsa::Storage::default(), paths: Arc::default(), session: Arc::new(session) }
     }
 
-    pub fn known_paths(&self) -> Vec<PathBuf> {
-        lock(&self.files).keys().cloned().collect()
-    }
-
+    /// The contents of a file that has been read.
     pub fn contents(&self, path: &Path) -> Option<Arc<[u8]>> {
-        self.file(path).contents(self).clone().ok()
+        lock(&self.paths).get(path)?.files.iter().find_map(|(_, file)| file.contents(self).clone().ok())
     }
 
-    pub fn set_contents(&mut self, path: &Path, contents: Contents) {
-        let file = self.file(path);
-        if *file.contents(self) != contents {
-            _ = file.set_contents(self).to(contents);
+    /// It takes effect at the next [`Self::refresh`]. Without `contents`, the disk's count again.
+    pub fn set_unsaved(&mut self, path: &Path, contents: Option<Arc<[u8]>>) {
+        lock(&self.paths).entry(path.to_owned()).or_default().unsaved = contents;
+    }
+
+    /// Reads every known file again.
+    pub fn refresh(&mut self) {
+        let mut changed = Vec::new();
+        for (path, known) in lock(&self.paths).iter() {
+            let read = known.files.iter().map(|&(max_bytes, file)| (file, known.read(path, max_bytes)));
+            changed.extend(read.filter(|(file, contents)| file.contents(self) != contents));
         }
+        changed.into_iter().for_each(|(file, contents)| _ = file.set_contents(self).to(contents));
     }
 }
 
@@ -79,9 +99,9 @@ struct Reader<'db> {
 }
 
 impl semantics::Files for Reader<'_> {
-    fn read(&self, path: &Path) -> Contents {
+    fn read(&self, path: &Path, max_bytes: u64) -> Contents {
         self.paths.borrow_mut().push(path.to_owned());
-        self.db.file(path).contents(self.db).clone()
+        self.db.file(path, max_bytes).contents(self.db).clone()
     }
 }
 

@@ -19,6 +19,10 @@ pub(super) type Inputs = Vec<(PathBuf, Arc<[u8]>)>;
 pub struct Written {
     /// Each file and its size.
     pub files: Vec<(PathBuf, usize)>,
+    /// The files of the build before that this one does not write.
+    pub removed: Vec<PathBuf>,
+    /// The folder with copies of the files that were replaced or removed although they had no checksum.
+    pub previous: Option<PathBuf>,
     /// What the constant tables of `controller.c` take once it is compiled.
     pub table_bytes: Option<usize>,
 }
@@ -123,13 +127,13 @@ impl Build {
         self.exports().0
     }
 
-    /// Writes [`Self::files`] into `folder`. If that fails or is killed, the previous output stays whole.
+    /// Writes [`Self::files`] and their checksums into `folder`, in the place of an earlier output.
+    ///
+    /// It changes nothing if that would cost a file that rav did not write, or one that was edited or is write-protected.
     pub fn write(&self, folder: impl AsRef<Path>) -> Result<Written, Error> {
-        let ((files, table_bytes), folder) = (self.exports(), folder.as_ref());
-        output::replace(folder, &files, self.inputs.iter().map(|input| &input.0).chain(&self.demonstrations))?;
-        Ok(Written {
-            files: files.iter().map(|(name, contents)| (folder.join(name), contents.len())).collect(),
-            table_bytes,
-        })
+        let (files, table_bytes) = self.exports();
+        let inputs: Vec<_> = self.inputs.iter().map(|input| &input.0).chain(&self.demonstrations).collect();
+        let written = output::replace(folder.as_ref(), &files, &inputs, self.pool.as_deref())?;
+        Ok(Written { table_bytes, ..written })
     }
 }

@@ -10,6 +10,7 @@ mod explain;
 mod files;
 mod given;
 mod output;
+mod ownership;
 mod property;
 mod queries;
 mod report;
@@ -17,6 +18,7 @@ mod search;
 mod session;
 mod shelf;
 mod simulate;
+mod staging;
 mod synthesis;
 mod training;
 

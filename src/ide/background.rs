@@ -8,6 +8,7 @@ use std::sync::Arc;
 use crossbeam_channel::{Receiver, Sender};
 
 use super::Results;
+use super::workspace::Inputs;
 use crate::semantics::Checked;
 use crate::{Canceller, Compiler, Diagnostic, Error, Options, Pass, Span};
 
@@ -15,6 +16,7 @@ pub struct Job {
     pub path: PathBuf,
     pub revision: u64,
     pub checked: Arc<Checked>,
+    pub(super) inputs: Inputs,
     /// The files that are open in the editor.
     pub texts: BTreeMap<PathBuf, Arc<str>>,
     /// The states of the picture.
@@ -102,17 +104,18 @@ impl Worker {
         let Some(spec) = &job.checked.spec else { return };
         let mut stages = [Pass::Assign, Pass::Prove].into_iter().peekable();
         while let Some(&last) = stages.peek().filter(|_| self.inbox.is_empty()) {
-            let (sources, results) = match self.compiler.build_until(&job.path, last) {
+            let results = match self.compiler.build_until(&job.path, last) {
                 // If no job is waiting, this was meant for an earlier one.
                 Err(Error::Cancelled) => continue,
-                Err(Error::Spec(diagnostics)) => (diagnostics.sources, Results::invalid(diagnostics.list)),
+                Err(Error::Spec(diagnostics)) => Results::invalid(diagnostics.list),
                 Err(other) => return self.fail(job, &other.to_string()),
                 Ok(build) => match Results::new(&build, spec, job.axes, || self.inbox.is_empty()) {
-                    Some(results) => (build.diagnostics.sources, results),
+                    Some(results) => results,
                     None => return,
                 },
             };
-            let (is_current, is_last) = (sources == job.checked.sources, results.diagnostics.is_some());
+            let is_current = self.compiler.contents_read() == job.inputs;
+            let is_last = results.diagnostics.is_some();
             self.report(job, is_current.then_some(results));
             if is_last || !is_current {
                 return;

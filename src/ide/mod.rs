@@ -5,6 +5,7 @@ mod completion;
 mod context;
 mod glossary;
 mod hover;
+mod imports;
 mod index;
 mod markdown;
 mod paste;

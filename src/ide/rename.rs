@@ -20,7 +20,8 @@ impl Analysis {
             return Err(format!("`{}` names a column of a CSV file; change it there too, by hand", definition.name));
         }
         if self.index().has_syntax_errors {
-            return Err("fix the syntax errors first, since they may hide uses of this name".to_owned());
+            let spec = self.path.display();
+            return Err(format!("fix the syntax errors of {spec} first, since they may hide uses of this name"));
         }
         Ok(span)
     }

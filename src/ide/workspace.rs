@@ -1,15 +1,15 @@
 //! The open files, and the specs that they are part of.
 
 use std::cell::OnceCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
+use super::imports::{is_same_file, users_of};
 use super::{Index, Job, Results, Stage};
 use crate::diagnostic::{Diagnostic, Source, Span};
 use crate::semantics::Checked;
-use crate::syntax::ast::Item;
 use crate::syntax::library;
 use crate::{Compiler, Error, Options};
 
@@ -26,6 +26,9 @@ impl<'a> Place<'a> {
     }
 }
 
+/// Each file that a check tried to read, and what it held.
+pub(super) type Inputs = Vec<(PathBuf, Option<Arc<[u8]>>)>;
+
 /// One version of a spec with all its files.
 pub struct Analysis {
     pub path: PathBuf,
@@ -34,6 +37,7 @@ pub struct Analysis {
     pub revision: u64,
     /// They die with this version, so none is ever shown for other text.
     pub results: Option<Results>,
+    inputs: Inputs,
     index: OnceCell<Index>,
 }
 
@@ -45,6 +49,14 @@ impl Analysis {
     /// The number of one of its files.
     pub fn file(&self, path: &Path) -> Option<usize> {
         self.checked.sources.iter().position(|source| Path::new(&source.name) == path)
+    }
+
+    /// `text` as it is shown in one of its files. A file that it uses may be another spec's too, so there it is named.
+    pub fn attributed(&self, file: usize, text: &str) -> String {
+        match self.path.file_name().filter(|_| file > 0) {
+            Some(name) => format!("{}: {text}", name.display()),
+            None => text.to_owned(),
+        }
     }
 
     /// The whole file that holds `span`.
@@ -83,33 +95,6 @@ impl Analysis {
     }
 }
 
-fn is_same_file(a: &Path, b: &Path) -> bool {
-    a == b || a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
-}
-
-/// The files on disk that `use` this one, directly or not, from its own folder or the one above.
-fn users_of(path: &Path) -> Vec<PathBuf> {
-    let folders = path.ancestors().skip(1).take(2).filter_map(|folder| folder.read_dir().ok());
-    let files = folders.flatten().flatten().map(|entry| entry.path());
-    let mut neighbours: Vec<_> = files
-        .filter(|file| file.extension().is_some_and(|ending| ending == "rav") && file.is_file() && file != path)
-        .filter_map(|file| Some((std::fs::read_to_string(&file).ok().filter(|text| text.contains("use"))?, file)))
-        .map(|(text, file)| (file, crate::syntax::parse(text.trim_start_matches('\u{feff}'), 0).0))
-        .collect();
-    neighbours.sort_by(|a, b| a.0.cmp(&b.0));
-    let (mut found, mut next) = (vec![path.to_owned()], 0);
-    while let Some(used) = found.get(next).cloned() {
-        let uses = |(file, items): &mut (PathBuf, Vec<Item>)| {
-            items.iter().any(
-                |item| matches!(item, Item::UseFile { path } if is_same_file(&file.with_file_name(&path.text), &used)),
-            )
-        };
-        found.extend(neighbours.extract_if(.., uses).map(|(file, _)| file));
-        next += 1;
-    }
-    found.split_off(1)
-}
-
 pub struct Workspace {
     compiler: Compiler,
     /// The open files.
@@ -132,7 +117,7 @@ impl Workspace {
 
     /// Opens a file or changes its text. Like [`Self::close`], it takes effect at the next [`Self::check`].
     pub fn set_text(&mut self, path: &Path, text: &str) {
-        self.users.entry(path.to_owned()).or_insert_with(|| users_of(path));
+        self.users.entry(path.to_owned()).or_insert_with(|| users_of(path, &[]));
         self.texts.insert(path.to_owned(), text.into());
     }
 
@@ -145,7 +130,7 @@ impl Workspace {
 
     /// Looks again for the specs that use the open files.
     pub fn rescan(&mut self) {
-        self.users.iter_mut().for_each(|(path, users)| *users = users_of(path));
+        self.users.iter_mut().for_each(|(path, users)| *users = users_of(path, &[]));
     }
 
     fn unsaved(&self) -> BTreeMap<PathBuf, Arc<str>> {
@@ -183,14 +168,18 @@ impl Workspace {
             }
             let checked = self.load(&path);
             let kept = earlier.extract_if(.., |spec| Arc::ptr_eq(&spec.checked, &checked)).next();
-            let spec = kept.unwrap_or_else(|| {
-                self.revisions += 1;
-                Analysis { path, checked, revision: self.revisions, results: None, index: OnceCell::new() }
-            });
+            let inputs = self.compiler.contents_read();
+            let spec = match kept {
+                Some(kept) => Analysis { inputs, ..kept },
+                None => {
+                    self.revisions += 1;
+                    Analysis { path, checked, revision: self.revisions, results: None, inputs, index: OnceCell::new() }
+                }
+            };
             self.specs.retain(|part| spec.file(&part.path).is_none());
             self.specs.push(spec);
         }
-        self.specs.retain(|spec| self.texts.keys().any(|open| spec.file(open).is_some()));
+        self.specs.retain(|spec| self.users.keys().any(|open| spec.file(open).is_some()));
         self.specs.sort_by_key(|spec| std::cmp::Reverse(spec.revision));
     }
 
@@ -198,9 +187,38 @@ impl Workspace {
         &self.specs
     }
 
-    /// A spec that holds this file, and the file's number there.
+    /// Every file that a spec has read or tried to, networks and tables included.
+    pub fn files_read(&self) -> Vec<PathBuf> {
+        let paths: BTreeSet<_> = self.specs.iter().flat_map(|spec| &spec.inputs).map(|input| &input.0).collect();
+        paths.into_iter().cloned().collect()
+    }
+
+    /// The specs that hold this file, in the order of their paths, each with the file's number there.
+    pub fn specs_of(&self, path: &Path) -> Vec<(&Analysis, usize)> {
+        let mut specs: Vec<_> = self.specs.iter().filter_map(|spec| Some((spec, spec.file(path)?))).collect();
+        specs.sort_by_key(|(spec, _)| &spec.path);
+        specs
+    }
+
+    /// The first of [`Self::specs_of`].
     pub fn spec_of(&self, path: &Path) -> Option<(&Analysis, usize)> {
-        self.specs.iter().find_map(|spec| Some((spec, spec.file(path)?)))
+        self.specs_of(path).into_iter().next()
+    }
+
+    /// A workspace of all the specs that a rename in this file may touch, open or not: those that hold it, those that
+    /// share a file with them, and so on. They are looked for near each file, and among `project`.
+    pub fn around(&self, path: &Path, project: &[PathBuf]) -> Result<Self, Error> {
+        let mut wide = Self { texts: self.texts.clone(), ..Self::new()? };
+        let mut new_files = BTreeSet::from([path.to_owned()]);
+        while !new_files.is_empty() {
+            wide.users.extend(new_files.into_iter().map(|file| (file.clone(), users_of(&file, project))));
+            wide.check();
+            let sources = wide.specs.iter().flat_map(|spec| &spec.checked.sources);
+            let files =
+                sources.filter(|own| library::module_of(&own.name).is_none()).map(|own| PathBuf::from(&own.name));
+            new_files = files.filter(|file| !wide.users.contains_key(file)).collect();
+        }
+        Ok(wide)
     }
 
     /// Makes the specs that hold this file wait for a build again.
@@ -228,6 +246,7 @@ impl Workspace {
             path: spec.path.clone(),
             revision: spec.revision,
             checked: spec.checked.clone(),
+            inputs: spec.inputs.clone(),
             texts: self.unsaved(),
             axes,
         }

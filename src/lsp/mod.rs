@@ -17,6 +17,8 @@ use rav::ide::{Background, Report, Workspace};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::watch::FileWatcher;
+
 type Fallible<T> = Result<T, Box<dyn Error>>;
 
 /// What the client can do and wants.
@@ -26,12 +28,19 @@ struct Client {
     watches_files: bool,
     wants_builds: bool,
     wants_results: bool,
+    /// The folders that it has open.
+    folders: Vec<PathBuf>,
 }
 
 impl Client {
     fn new(parameters: &Value) -> Self {
         let (workspace, options) = (&parameters["capabilities"]["workspace"], &parameters["initializationOptions"]);
+        let folders = parameters["workspaceFolders"].as_array().into_iter().flatten().map(|folder| &folder["uri"]);
+        let folders = folders.chain([&parameters["rootUri"]]).filter_map(|uri| lsp::Uri::deserialize(uri).ok());
+        let mut folders: Vec<_> = folders.map(|uri| documents::path_of(&uri)).collect();
+        folders.dedup();
         Self {
+            folders,
             refreshes_hints: workspace["inlayHint"]["refreshSupport"] == true,
             watches_files: workspace["didChangeWatchedFiles"]["dynamicRegistration"] == true,
             wants_builds: options["build"] != false,
@@ -53,6 +62,10 @@ struct Server {
     documents: Documents,
     workspace: Workspace,
     background: Background,
+    watcher: FileWatcher,
+    /// The files that the watcher follows. Absent after a change on disk, which may have moved them.
+    followed: Option<Vec<PathBuf>>,
+    disk_changes: crossbeam_channel::Receiver<()>,
     /// The revision that the background works on.
     building: Option<u64>,
     /// The states of each spec's picture.
@@ -68,12 +81,16 @@ pub fn serve() -> Fallible<()> {
     let (id, parameters) = connection.initialize_start()?;
     let information = json!({ "name": "rav", "version": env!("CARGO_PKG_VERSION") });
     connection.initialize_finish(id, json!({ "capabilities": requests::capabilities(), "serverInfo": information }))?;
+    let (changed, disk_changes) = crossbeam_channel::bounded(1);
     let server = Server {
         connection,
         client: Client::new(&parameters),
         documents: Documents::default(),
         workspace: Workspace::new()?,
         background: Background::start()?,
+        watcher: FileWatcher::new(move || _ = changed.try_send(())),
+        followed: None,
+        disk_changes,
         building: None,
         axes: HashMap::new(),
         published: Published::default(),
@@ -86,8 +103,9 @@ pub fn serve() -> Fallible<()> {
 
 impl Server {
     fn run(mut self) -> Fallible<()> {
+        // The files that a spec has read are watched here. The client tells of new specs that use them.
         if self.client.watches_files {
-            let options = json!({ "watchers": [{ "globPattern": "**/*.{rav,csv,onnx}" }] });
+            let options = json!({ "watchers": [{ "globPattern": "**/*.{rav,csv,onnx,nnet}" }] });
             let watch =
                 json!({ "id": "files", "method": "workspace/didChangeWatchedFiles", "registerOptions": options });
             self.ask("client/registerCapability", json!({ "registrations": [watch] }));
@@ -100,6 +118,10 @@ impl Server {
                     self.catch_up();
                     crossbeam_channel::select_biased! {
                         recv(self.connection.receiver) -> message => message.map_err(|_| "the editor left without `shutdown`")?,
+                        recv(self.disk_changes) -> _ => {
+                            self.take_disk_change();
+                            continue;
+                        }
                         recv(self.background.reports) -> report => {
                             self.take_report(report?);
                             continue;
@@ -193,9 +215,36 @@ impl Server {
         }
     }
 
+    fn take_disk_change(&mut self) {
+        self.followed = None;
+        self.is_outdated = true;
+    }
+
+    /// Watches the files that the last check read. Returns whether one may have changed before it was watched.
+    fn follow_files(&mut self) -> bool {
+        let files = self.workspace.files_read();
+        if self.followed.as_ref() == Some(&files) {
+            return false;
+        }
+        // A document that was never saved has no folder.
+        let on_disk: Vec<_> = files.iter().filter(|file| file.is_absolute()).cloned().collect();
+        self.followed = Some(files);
+        self.watcher.follow(&on_disk).unwrap_or_else(|reason| {
+            let message = format!("{reason}. After a change there, save the spec to renew its results.");
+            self.notify("window/showMessage", json!({ "type": 2, "message": message }));
+            true
+        })
+    }
+
     fn catch_up(&mut self) {
+        if self.disk_changes.try_recv().is_ok() {
+            self.take_disk_change();
+        }
         if std::mem::take(&mut self.is_outdated) {
             self.workspace.check();
+            while self.follow_files() {
+                self.workspace.check();
+            }
             self.publish();
             self.schedule();
         }

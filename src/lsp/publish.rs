@@ -16,6 +16,7 @@ pub struct Published {
     diagnostics: HashMap<Uri, (Option<i32>, Vec<lsp::Diagnostic>)>,
     /// The revision and the stage of each spec, and the versions of its files.
     stages: Vec<(u64, Stage, Vec<Option<i32>>)>,
+    specs: HashSet<Uri>,
 }
 
 fn remark(range: lsp::Range, severity: DiagnosticSeverity, message: String) -> lsp::Diagnostic {
@@ -28,8 +29,10 @@ impl Server {
             Some(lsp::DiagnosticRelatedInformation::new(self.documents.location(spec.place(*span))?, label.clone()))
         });
         let severity = if own.is_error() { DiagnosticSeverity::Error } else { DiagnosticSeverity::Warning };
-        let message =
-            if own.hint.is_empty() { own.message.clone() } else { format!("{}\nhelp: {}", own.message, own.hint) };
+        // What a build finds in a shared file holds for that spec alone.
+        let is_from_build = spec.results.is_some() && !spec.checked.diagnostics.contains(own);
+        let message = if is_from_build { spec.attributed(own.span.file, &own.message) } else { own.message.clone() };
+        let message = if own.hint.is_empty() { message } else { format!("{message}\nhelp: {}", own.hint) };
         lsp::Diagnostic { related_information: Some(related.collect()), ..remark(range, severity, message) }
     }
 
@@ -42,11 +45,9 @@ impl Server {
             let mut list: Vec<_> =
                 here.map(|(span, own)| self.diagnostic(spec, lines.range(span.range()), own)).collect();
             let notes = spec.results.iter().filter(|_| !self.client.refreshes_hints).flat_map(|results| &results.notes);
-            list.extend(
-                notes
-                    .filter(|note| note.span.file == file)
-                    .map(|note| remark(lines.range(note.span.range()), DiagnosticSeverity::Hint, note.text.clone())),
-            );
+            list.extend(notes.filter(|note| note.span.file == file).map(|note| {
+                remark(lines.range(note.span.range()), DiagnosticSeverity::Hint, spec.attributed(file, &note.text))
+            }));
             Some((self.documents.uri(source)?, list))
         });
         files.collect()
@@ -75,6 +76,7 @@ impl Server {
                 news.push(self.results(spec, &files.iter().map(|file| &file.0).collect::<Vec<_>>()));
             }
             now.stages.push(stage);
+            now.specs.extend(files.first().map(|file| file.0.clone()));
             for (uri, list) in files {
                 let version = self.documents.version(&uri);
                 now.diagnostics.entry(uri).or_insert((version, Vec::new())).1.extend(list);
@@ -94,6 +96,9 @@ impl Server {
                 "textDocument/publishDiagnostics",
                 lsp::PublishDiagnosticsParams::new(uri.clone(), None, Vec::new()),
             );
+        }
+        for uri in self.published.specs.difference(&now.specs).filter(|_| self.client.wants_results) {
+            self.notify("rav/withdrawResults", json!({ "uri": uri }));
         }
         news.into_iter().for_each(|results| self.notify("rav/results", results));
         let built = |published: &Published| -> Vec<_> {

@@ -2,7 +2,7 @@
 
 use gen_lsp_types::{self as lsp, CompletionItemKind, SymbolKind, TextDocumentPositionParams as At, Uri};
 use lsp_server::{ErrorCode, Request, Response};
-use rav::ide::{Analysis, Kind};
+use rav::ide::{Analysis, Kind, Workspace};
 use rav::{Fix, Span};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use super::Server;
 use super::documents::path_of;
+use crate::cli::files;
 
 pub fn capabilities() -> Value {
     json!({
@@ -86,13 +87,27 @@ impl Server {
     }
 
     fn span(&self, uri: &Uri, range: lsp::Range) -> Option<(&Analysis, Span)> {
-        let (spec, file) = self.workspace.spec_of(&path_of(uri))?;
+        self.span_in(&self.workspace, uri, range)
+    }
+
+    fn span_in<'w>(&self, workspace: &'w Workspace, uri: &Uri, range: lsp::Range) -> Option<(&'w Analysis, Span)> {
+        let (spec, file) = workspace.spec_of(&path_of(uri))?;
         let lines = self.documents.lines(&spec.checked.sources[file]);
         Some((spec, Span { file, start: lines.offset(range.start), end: lines.offset(range.end) }))
     }
 
     fn cursor(&self, at: &At) -> Option<(&Analysis, Span)> {
         self.span(&at.text_document.uri, lsp::Range::new(at.position, at.position))
+    }
+
+    /// Runs `query` at the cursor, with every spec of the project that may share the name there.
+    fn across_specs<T>(&self, at: &At, query: impl FnOnce(&Workspace, &Analysis, Span) -> T) -> Option<T> {
+        let project: Vec<_> =
+            self.client.folders.iter().flat_map(|folder| files::find(folder, "rav")).flatten().collect();
+        let workspace = self.workspace.around(&path_of(&at.text_document.uri), &project).ok()?;
+        let (spec, cursor) =
+            self.span_in(&workspace, &at.text_document.uri, lsp::Range::new(at.position, at.position))?;
+        Some(query(&workspace, spec, cursor))
     }
 
     fn hover(&self, at: &At) -> Option<lsp::Hover> {
@@ -138,9 +153,10 @@ impl Server {
     }
 
     fn references(&self, parameters: &lsp::ReferenceParams) -> Option<Vec<lsp::Location>> {
-        let (spec, cursor) = self.cursor(&parameters.text_document_position_params)?;
-        let places = self.workspace.references(spec, cursor, parameters.context.include_declaration);
-        Some(places.into_iter().filter_map(|place| self.documents.location(place)).collect())
+        self.across_specs(&parameters.text_document_position_params, |workspace, spec, cursor| {
+            let places = workspace.references(spec, cursor, parameters.context.include_declaration);
+            places.into_iter().filter_map(|place| self.documents.location(place)).collect()
+        })
     }
 
     fn highlights(&self, at: &At) -> Option<Vec<lsp::DocumentHighlight>> {
@@ -157,9 +173,10 @@ impl Server {
     }
 
     fn rename(&self, parameters: &lsp::RenameParams) -> Option<Result<lsp::WorkspaceEdit, String>> {
-        let ((spec, cursor), new) = (self.cursor(&parameters.text_document_position_params)?, &*parameters.new_name);
-        let places = self.workspace.rename(spec, cursor, new);
-        Some(places.map(|places| self.documents.edit(places.into_iter().map(|place| (place, new)))))
+        let new = &*parameters.new_name;
+        self.across_specs(&parameters.text_document_position_params, |workspace, spec, cursor| {
+            Ok(self.documents.edit(workspace.rename(spec, cursor, new)?.into_iter().map(|place| (place, new))))
+        })
     }
 
     fn outline(&self, parameters: &lsp::DocumentSymbolParams) -> Option<Vec<lsp::DocumentSymbol>> {
@@ -218,11 +235,14 @@ impl Server {
     fn hints(&self, parameters: &lsp::InlayHintParams) -> Option<Vec<lsp::InlayHint>> {
         let (spec, shown) = self.span(&parameters.text_document.uri, parameters.range)?;
         let lines = self.documents.lines(spec.place(shown).source);
-        let notes = spec.results.iter().filter(|_| self.client.refreshes_hints).flat_map(|results| &results.notes);
-        let hints = notes.filter(|note| note.span.touches(shown)).map(|note| {
-            let (position, label) = (lines.end_of_line(note.span.end), note.text.clone().into());
-            lsp::InlayHint::new(position, label, None, None, None, Some(true), None, None)
-        });
-        Some(hints.collect())
+        let mut hints = Vec::new();
+        for (spec, file) in self.workspace.specs_of(&path_of(&parameters.text_document.uri)) {
+            let notes = spec.results.iter().filter(|_| self.client.refreshes_hints).flat_map(|results| &results.notes);
+            hints.extend(notes.filter(|note| note.span.touches(Span { file, ..shown })).map(|note| {
+                let label = spec.attributed(file, &note.text).into();
+                lsp::InlayHint::new(lines.end_of_line(note.span.end), label, None, None, None, Some(true), None, None)
+            }));
+        }
+        Some(hints)
     }
 }

@@ -11,13 +11,15 @@ use crate::syntax::{MAX_SPEC_BYTES, library};
 
 /// The largest data file.
 pub const MAX_FILE_BYTES: u64 = 256 << 20;
+/// The checker explains a spec that is somewhat too long. One far too long is not even read.
+pub const MAX_SOURCE_BYTES: u64 = 16 * MAX_SPEC_BYTES as u64;
 const MAX_FILES: usize = 256;
 const MAX_DIAGNOSTICS: usize = 500;
 
 /// The only way in which checking reaches the outside.
 pub trait Files {
-    /// The file's contents, or why there are none.
-    fn read(&self, path: &Path) -> Result<Arc<[u8]>, String>;
+    /// The file's contents, or why there are none. A file on disk of more than `max_bytes` is not read.
+    fn read(&self, path: &Path, max_bytes: u64) -> Result<Arc<[u8]>, String>;
 
     /// Whether demonstrations are read. No claim depends on them.
     fn has_demonstrations(&self) -> bool {
@@ -78,8 +80,13 @@ impl<'f> Loader<'f> {
         self.paths[written_at.file].parent().unwrap_or(Path::new("")).join(name)
     }
 
+    /// The contents of a data file.
     pub fn read_bytes(&mut self, path: &Path, named_at: Span) -> Option<Arc<[u8]>> {
-        self.files.read(path).map(Some).unwrap_or_else(|reason| {
+        self.read_at_most(path, MAX_FILE_BYTES, named_at)
+    }
+
+    fn read_at_most(&mut self, path: &Path, max_bytes: u64, named_at: Span) -> Option<Arc<[u8]>> {
+        self.files.read(path, max_bytes).map(Some).unwrap_or_else(|reason| {
             let hint =
                 if self.paths.is_empty() { "check the path" } else { "a path is relative to the file that names it" };
             self.report(Diagnostic::error(named_at, format!("cannot read {}: {reason}", path.display()), hint))
@@ -87,8 +94,8 @@ impl<'f> Loader<'f> {
     }
 
     /// A file's text, and whether some bytes were not valid.
-    pub fn read(&mut self, path: &Path, named_at: Span) -> Option<(String, bool)> {
-        let bytes = self.read_bytes(path, named_at)?;
+    pub fn read(&mut self, path: &Path, max_bytes: u64, named_at: Span) -> Option<(String, bool)> {
+        let bytes = self.read_at_most(path, max_bytes, named_at)?;
         let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
         Some((text.into_owned(), malformed))
     }
@@ -143,7 +150,7 @@ impl<'f> Loader<'f> {
         if self.paths.iter().any(|known| tidy(known) == tidy(path)) {
             return Some(());
         }
-        let (text, malformed) = self.read(path, named_at)?;
+        let (text, malformed) = self.read(path, MAX_SOURCE_BYTES, named_at)?;
         let total = text.len() + self.sources.iter().map(|source| source.text.len()).sum::<usize>();
         if total > MAX_SPEC_BYTES || self.paths.len() >= MAX_FILES {
             let message = format!("{} takes the spec past {MAX_SPEC_BYTES} bytes or {MAX_FILES} files", path.display());

@@ -20,6 +20,7 @@ mod regions;
 mod sensors;
 mod settings;
 mod table;
+mod units;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -27,7 +28,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 pub use facts::Fact;
-pub use load::{Files, MAX_FILE_BYTES};
+pub use load::{Files, MAX_FILE_BYTES, MAX_SOURCE_BYTES};
 
 use crate::diagnostic::{Diagnostic, Source, Span};
 use crate::digest::Digest;

@@ -45,7 +45,7 @@ pub(super) fn too_deep(text: &str) -> Option<usize> {
     // For each open bracket, the `if`s in it that are still open.
     let mut open = vec![0];
     let mut offset = 0;
-    for line in text.split_inclusive('\n') {
+    for line in text.split_inclusive(['\n', '\r']) {
         let starts_anew = matches!(first_token(line.trim_start()), "let" | "next" | "der" | "const" | "fn");
         if starts_anew {
             *open.last_mut()? = 0;

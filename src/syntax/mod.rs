@@ -1,6 +1,7 @@
 //! Text to a tree plus errors, always. It knows nothing of what names mean.
 
 pub mod ast;
+pub mod characters;
 mod errors;
 mod expression;
 mod format;

@@ -6,7 +6,7 @@ use pest::Parser;
 
 use super::ast::Item;
 use super::shift::Shift;
-use super::{Builder, Grammar, Rule, errors};
+use super::{Builder, Grammar, Rule, characters, errors};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::digest::Digest;
 
@@ -33,6 +33,8 @@ pub struct Tree {
     text: Arc<str>,
     file: usize,
     pub pieces: Vec<Piece>,
+    /// The errors in comments, which belong to no piece, and in strings.
+    disguises: Vec<Diagnostic>,
 }
 
 impl Tree {
@@ -69,7 +71,7 @@ impl Tree {
             }
             pieces.push(piece);
         }
-        Self { text: text.into(), file, pieces }
+        Self { text: text.into(), file, pieces, disguises: characters::disguises(text, file) }
     }
 
     /// It has no text, so no later tree builds on it.
@@ -79,6 +81,7 @@ impl Tree {
             text: "".into(),
             file: usize::MAX,
             pieces: vec![Piece::new(item, "", Span { end: 0, start: 0, ..span }, errors)],
+            disguises: Vec::new(),
         }
     }
 
@@ -87,7 +90,7 @@ impl Tree {
     }
 
     pub fn errors(&self) -> impl Iterator<Item = &Diagnostic> {
-        self.pieces.iter().flat_map(|piece| &piece.errors).take(errors::MAX_ERRORS)
+        self.disguises.iter().chain(self.pieces.iter().flat_map(|piece| &piece.errors)).take(errors::MAX_ERRORS)
     }
 }
 

@@ -70,7 +70,7 @@ fn parse<T: serde::de::DeserializeOwned>(name: &str, bytes: &[u8]) -> Checked<T>
 }
 
 impl Files for Certificate {
-    fn read(&self, path: &Path) -> Result<Arc<[u8]>, String> {
+    fn read(&self, path: &Path, _: u64) -> Result<Arc<[u8]>, String> {
         let inside_folder =
             || self.files.iter().find(|(name, _)| path.is_absolute() && path.ends_with(name)).map(|file| file.1);
         let found = self.files.get(&Self::key(path)).or_else(inside_folder).and_then(|contents| contents.bytes());
@@ -85,8 +85,8 @@ impl Files for Certificate {
 struct Disk;
 
 impl Files for Disk {
-    fn read(&self, path: &Path) -> Result<Arc<[u8]>, String> {
-        crate::file::read(path, semantics::MAX_FILE_BYTES).map(Arc::from)
+    fn read(&self, path: &Path, max_bytes: u64) -> Result<Arc<[u8]>, String> {
+        crate::file::read(path, max_bytes).map(Arc::from)
     }
 }
 

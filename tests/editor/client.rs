@@ -32,7 +32,7 @@ pub fn position(text: &str, offset: usize) -> Value {
 }
 
 impl Client {
-    /// The server's cache folder lies in `home`.
+    /// `home` is the open folder, and holds the server's cache folder.
     pub fn start(home: &Path, capabilities: Value, options: Value) -> Self {
         let mut command = Command::new(env!("CARGO_BIN_EXE_rav"));
         command.arg("lsp").env("HOME", home).env("XDG_CACHE_HOME", home);
@@ -44,7 +44,10 @@ impl Client {
         });
         let mut client = Self { server, incoming, unread: VecDeque::new(), version: 0 };
         client
-            .request("initialize", json!({ "capabilities": capabilities, "initializationOptions": options }))
+            .request(
+                "initialize",
+                json!({ "rootUri": uri(home), "capabilities": capabilities, "initializationOptions": options }),
+            )
             .unwrap();
         client.notify("initialized", json!({}));
         client

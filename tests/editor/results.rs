@@ -168,3 +168,71 @@ stability side { label: argmin(x, 2), min_width: 0.1 }";
     client.edit(&path, &mut text, "u = 1", "u = -1");
     assert_eq!(client.results(DONE)["stage"], "violated");
 }
+
+/// A network with one input, whose output is a constant.
+fn constant_network(output: i32) -> String {
+    format!("1,1,1,1,\n1,1,\n0,\n-100,\n100,\n0,0,\n1,1,\n0,\n{output},\n")
+}
+
+#[cfg(unix)]
+#[test]
+fn results_follow_every_file_that_the_spec_has_read() {
+    use std::fs;
+    let folder = tempfile::tempdir().unwrap();
+    let elsewhere = tempfile::tempdir().unwrap();
+    let at = |name: &str| elsewhere.path().join(name);
+    let write_map = |version: &str, left: f64| {
+        fs::create_dir_all(at(version)).unwrap();
+        fs::write(at(version).join("map.csv"), format!("left\n{left}")).unwrap();
+    };
+    let point_to = |version: &str| {
+        std::os::unix::fs::symlink(version, at("next")).and_then(|()| fs::rename(at("next"), at("current"))).unwrap();
+    };
+    let write_network = |output| fs::write(folder.path().join("net.nnet"), constant_network(output)).unwrap();
+    write_network(1);
+    write_map("maps/1", 9.5);
+    point_to("maps/1");
+    let text =
+        CART.replace("partition controller { offset u: 8 }", "network net = \"net.nnet\"\npolicy { u = net(x) }");
+    let wall = format!("obstacle wall for left in csv({:?}) {{ x in [left, left + 2] }}", at("current/map.csv"));
+    // This client watches no file.
+    let mut client = Client::capable(folder.path());
+    client.open(&folder.path().join("spec.rav"), &(text + &wall));
+    assert_eq!(client.results(&["invalid", "proven", "unproven", "violated"])["stage"], "proven");
+
+    write_network(-1);
+    client.results(&["violated"]);
+    write_network(1);
+    client.results(&["proven"]);
+    write_map("maps/1", 3.0);
+    client.results(&["violated"]);
+    write_map("maps/2", 9.5);
+    point_to("maps/2");
+    client.results(&["proven"]);
+    fs::remove_dir_all(at("maps/2")).unwrap();
+    client.results(&["invalid"]);
+    write_map("maps/2", 9.5);
+    client.results(&["proven"]);
+    write_map("maps/2", 3.0);
+    client.results(&["violated"]);
+}
+
+#[test]
+fn results_in_a_shared_file_name_their_specs_and_go_with_them() {
+    let folder = tempfile::tempdir().unwrap();
+    let [cart, good, bad] = ["cart.rav", "good.rav", "bad.rav"].map(|name| folder.path().join(name));
+    let shared = CART.replace("partition controller { offset u: 8 }", "");
+    let mut client = Client::capable(folder.path());
+    client.open(&cart, &shared);
+    client.results(&["proven"]);
+    client.open(&bad, "use \"cart.rav\"\npolicy { u = -1 }");
+    client.wait_for("rav/withdrawResults", |own| own["uri"] == uri(&cart));
+    client.results(&["violated"]);
+    client.open(&good, "use \"cart.rav\"\npolicy { u = 1 }");
+    client.results(&["proven"]);
+    let shown = hints(&mut client, &cart);
+    assert!(shown.len() == 2 && shown[0].1.starts_with("bad.rav: 20.0%"), "{shown:?}");
+    assert!(shown[1].1.starts_with("good.rav: 100.0%"), "{shown:?}");
+    client.notify("textDocument/didClose", json!({ "textDocument": { "uri": uri(&cart) } }));
+    client.results(&["invalid"]);
+}

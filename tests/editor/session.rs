@@ -173,6 +173,35 @@ fn a_used_file_is_checked_and_renamed_as_part_of_its_specs() {
 }
 
 #[test]
+fn a_rename_reaches_closed_specs_that_share_a_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let files = [
+        ("parts/cart.rav", CART),
+        ("parts/walls.rav", "obstacle end { x >= top - 0.5 }\n"),
+        ("specs/open.rav", "use \"../parts/cart.rav\"\nconst half = top / 2\n"),
+        ("specs/closed.rav", "use \"../parts/cart.rav\"\nuse \"../parts/walls.rav\"\nconst taken = top\n"),
+        ("far/away/own.rav", &format!("{CART}use \"../../parts/walls.rav\"\n")),
+    ]
+    .map(|(name, text)| (folder.path().join(name), text.to_owned()));
+    for (path, text) in &files {
+        std::fs::create_dir_all(path.parent().unwrap()).and_then(|()| std::fs::write(path, text)).unwrap();
+    }
+    std::fs::write(folder.path().join("specs/unrelated.rav"), CART).unwrap();
+    let (open, text) = &files[2];
+    let mut client = without_builds(folder.path());
+    client.open(open, text);
+    let mut rename = |new: &str| client.request("textDocument/rename", with(at(open, 1, 14), "newName", json!(new)));
+    let changes = &rename("length").unwrap()["changes"];
+    assert_eq!(changes.as_object().unwrap().len(), files.len(), "{changes}");
+    for (path, text) in &files {
+        assert_eq!(applied(text, &changes[uri(path)]), text.replace("top", "length"));
+    }
+    assert!(rename("taken").unwrap_err().contains("closed.rav"));
+    std::fs::write(&files[3].0, format!("{}const broken = (top", files[3].1)).unwrap();
+    assert!(rename("length").unwrap_err().contains("closed.rav first"));
+}
+
+#[test]
 fn bad_messages_get_errors_and_the_server_goes_on() {
     let folder = tempfile::tempdir().unwrap();
     let (mut client, path) = (without_builds(folder.path()), folder.path().join("spec.rav"));

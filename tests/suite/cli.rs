@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use crate::common::{CART, build, example};
 
-fn rav(folder: &Path, arguments: &str) -> Command {
+pub fn rav(folder: &Path, arguments: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_rav"));
     command
         .current_dir(folder)
@@ -20,7 +20,7 @@ fn rav(folder: &Path, arguments: &str) -> Command {
 }
 
 /// The exit status, standard output and standard error.
-fn run(folder: &Path, arguments: &str) -> (i32, String, String) {
+pub fn run(folder: &Path, arguments: &str) -> (i32, String, String) {
     let output = rav(folder, arguments).output().unwrap();
     (
         output.status.code().unwrap(),
@@ -29,7 +29,7 @@ fn run(folder: &Path, arguments: &str) -> (i32, String, String) {
     )
 }
 
-fn folder_with(spec: &str) -> tempfile::TempDir {
+pub fn folder_with(spec: &str) -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("spec.rav"), spec).unwrap();
     folder
@@ -198,7 +198,14 @@ fn an_output_holds_nothing_stale_and_replaces_no_input() {
     let claim = "state x in [0, 9]\nobstacle o for (left) in csv(\"out/walls.csv\") { x in [left, 2] }\nstability side { label: x > 3, min_width: 1 }";
     fs::write(folder.path().join("spec.rav"), claim).unwrap();
     assert_eq!((run(folder.path(), "build spec.rav").0, run(folder.path(), "verify out").0), (0, 0));
-    assert!(names().iter().eq(["certificate.json", "report.html", "side.csv", "summary.json", "walls.csv"]));
+    assert!(names().iter().eq([
+        ".rav-checksums",
+        "certificate.json",
+        "report.html",
+        "side.csv",
+        "summary.json",
+        "walls.csv"
+    ]));
     fs::write(folder.path().join("spec.rav"), claim.replace("side", "walls")).unwrap();
     let (status, _, errors) = run(folder.path(), "build spec.rav");
     assert!(

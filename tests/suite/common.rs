@@ -55,7 +55,7 @@ pub fn unwrapped(text: &str) -> String {
 struct OneFile<'t>(&'t str);
 
 impl rav::semantics::Files for OneFile<'_> {
-    fn read(&self, _: &Path) -> Result<Arc<[u8]>, String> {
+    fn read(&self, _: &Path, _: u64) -> Result<Arc<[u8]>, String> {
         Ok(self.0.as_bytes().into())
     }
 }

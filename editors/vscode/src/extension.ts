@@ -4,13 +4,13 @@ import { execFile } from "node:child_process";
 import * as vscode from "vscode";
 import { LanguageClient, State } from "vscode-languageclient/node";
 import { Panel } from "./panel";
-import { describe, outdated, type Results } from "./results";
+import { choose, describe, outdated, type Results } from "./results";
 
 let client: LanguageClient | undefined;
 
 /** The server may spell an address otherwise than VS Code does. */
-function holds(results: Results, uri: vscode.Uri | undefined): boolean {
-  return results.files.some((file) => vscode.Uri.parse(file).toString() === uri?.toString());
+function respelt(uri: string): string {
+  return vscode.Uri.parse(uri).toString();
 }
 
 function runs(command: string): Promise<boolean> {
@@ -19,10 +19,11 @@ function runs(command: string): Promise<boolean> {
 }
 
 export async function activate(context: vscode.ExtensionContext): Promise<void> {
-  /** The latest come first. */
   let specs: Results[] = [];
-  let active: vscode.Uri | undefined;
-  const current = (): Results | undefined => specs.find((results) => holds(results, active));
+  /** The addresses of the .rav files that were active, the latest first. */
+  let visited: string[] = [];
+  const holders = (): Results[] => specs.filter((results) => results.files.some((file) => file === visited[0]));
+  const current = (): Results | undefined => choose(holders(), visited);
 
   const output = vscode.window.createOutputChannel("rav", { log: true });
   const status = vscode.window.createStatusBarItem(vscode.StatusBarAlignment.Left);
@@ -33,10 +34,14 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
 
   function render(): void {
     const document = vscode.window.activeTextEditor?.document;
-    active = document?.languageId === "rav" ? document.uri : active;
+    if (document?.languageId === "rav") {
+      visited = [...new Set([document.uri.toString(), ...visited])];
+    }
     const results = current();
     if (results) {
-      status.text = `rav: ${describe(results)}`;
+      // A file's name must not turn into an icon.
+      status.text = describe(results).replaceAll("$(", "\\$(");
+      status.tooltip = holders().map(describe).sort().join("\n");
       status.show();
     } else {
       status.hide();
@@ -44,17 +49,23 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     panel.update(results);
   }
 
-  function receive(results: Results): void {
-    const uri = vscode.Uri.parse(results.uri).toString();
+  function withdraw({ uri }: { uri: string }): void {
+    specs = specs.filter((results) => results.uri !== respelt(uri));
+    render();
+  }
+
+  function receive(received: Results): void {
+    const uri = respelt(received.uri);
+    const results = { ...received, uri, files: received.files.map(respelt) };
     const document = vscode.workspace.textDocuments.find((open) => open.uri.toString() === uri);
     const isCurrent = results.version === null || results.version === document?.version;
-    specs = [isCurrent ? results : outdated(results), ...specs.filter((other) => other.uri !== results.uri)];
+    specs = [isCurrent ? results : outdated(results), ...specs.filter((other) => other.uri !== uri)];
     render();
   }
 
   function outdate({ document, contentChanges }: vscode.TextDocumentChangeEvent): void {
     if (document.languageId === "rav" && contentChanges.length > 0) {
-      specs = specs.map((results) => (holds(results, document.uri) ? outdated(results) : results));
+      specs = specs.map((results) => (results.files.includes(document.uri.toString()) ? outdated(results) : results));
       render();
     }
   }
@@ -77,6 +88,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
       },
     );
     client.onNotification("rav/results", receive);
+    client.onNotification("rav/withdrawResults", withdraw);
     client.onDidChangeState(({ newState }) => {
       specs = newState === State.Stopped ? [] : specs;
       render();

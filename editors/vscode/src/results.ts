@@ -24,8 +24,18 @@ export function outdated(results: Results): Results {
   return { ...results, stage: "building", headline: "", picture: null };
 }
 
-export function describe({ stage, headline }: Results): string {
+/**
+ * The results to show for a file, among those of the specs that hold it. The order of arrival plays no part.
+ * `visited` has the addresses of the files that the user looked at, the latest first.
+ */
+export function choose(holders: Results[], visited: string[]): Results | undefined {
+  const latest = visited.map((uri) => holders.find((results) => results.uri === uri)).find(Boolean);
+  return latest ?? [...holders].sort((a, b) => a.uri.localeCompare(b.uri))[0];
+}
+
+export function describe({ uri, stage, headline }: Results): string {
+  const name = decodeURIComponent(uri.slice(uri.search(/[^/:]*$/)));
   const words =
     { invalid: "the spec has errors", building: "building…", proving: "proving…" }[stage as string] ?? stage;
-  return headline ? `${words} · ${headline}` : words;
+  return headline ? `${name}: ${words} · ${headline}` : `${name}: ${words}`;
 }

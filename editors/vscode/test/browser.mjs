@@ -103,16 +103,16 @@ test("the packaged extension follows edits", { timeout: 240_000 }, async (contex
     await page.keyboard.insertText(text);
   };
 
-  await page.locator(".statusbar-item", { hasText: "rav: proven" }).click();
+  await page.locator(".statusbar-item", { hasText: "robot.rav: proven" }).click();
   await page.keyboard.press("Control+B");
-  await panel.getByText(/^proven · .*reach the goal/).waitFor();
+  await panel.getByText(/^robot.rav: proven · .*reach the goal/).waitFor();
   await line(/obstacle\sshelf.*blocks\s4,000\sof\s80,000\scells/).waitFor();
   const obstacle = await colourAt(0.35, 0.2);
   assert.notEqual(await colourAt(0.55, 0.75), obstacle);
 
   await append("obstacle pillar { (x - 5.5)^2 + (y - 7.5)^2 <= 0.5 }\n");
   await line(/obstacle\spillar.*blocks/).waitFor();
-  await panel.getByText(/^proven/).waitFor();
+  await panel.getByText(/^robot.rav: proven/).waitFor();
   assert.equal(await colourAt(0.55, 0.75), obstacle);
   if (process.env.SCREENSHOT) {
     await line(/goal\sdock.*within.*steps/).waitFor();
@@ -125,7 +125,7 @@ test("the packaged extension follows edits", { timeout: 240_000 }, async (contex
   await panel.getByText("the spec has errors").waitFor();
   await panel.locator("figure.stale").waitFor();
   await page.keyboard.insertText("x >= 0 ");
-  await panel.getByText(/^unproven/).waitFor();
+  await panel.getByText(/^robot.rav: unproven/).waitFor();
   await page.locator(".squiggly-error").first().waitFor();
 
   await panel.getByLabel("Upward").selectOption({ label: "heading" });
