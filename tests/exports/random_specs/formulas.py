@@ -1,6 +1,10 @@
 """Random formulas of unit coordinates."""
 
+import math
+from decimal import Decimal
+
 from .expressions import PI, call, choose, number
+from .spec import Variable
 
 # Each stays between about -1 and 1 where its arguments do, and has a value everywhere.
 SMOOTH = [
@@ -56,7 +60,7 @@ def term(rng, leaves, forms):
 def fragile(rng, z, precision):
     """A formula that is close to `z` in exact arithmetic, and that floats may get far wrong."""
     digits, largest_exponent = (7, 88) if precision == "float32" else (16, 709)
-    big = f"1e{rng.randint(digits - 3, digits + 2)}"
+    big = f"1e{rng.randint(digits - 2, digits + 2)}"
     small = f"1e-{rng.randint(digits - 5, digits + 2)}"
     steep = round(largest_exponent * rng.choice([0.5, 1.2, 2, 5]))
     tail = rng.choice([10, 17, 25, 40, largest_exponent])
@@ -65,13 +69,13 @@ def fragile(rng, z, precision):
     odd = rng.choice(["sin", "tan", "sinh", "tanh", "asin", "atan"])
     forms = {
         cancelled: 1,
-        f"({cancelled} * cos({z} / 2) + 0.01 * {z} * sin({z}))": 3,
-        f"((ln(1 + exp({steep} * {z})) - ln(1 + exp(-{steep} * {z}))) / {steep})": 3,
+        f"({cancelled} * cos({z} / 2) + 0.01 * {z} * sin({z}))": 5,
+        f"((ln(1 + exp({steep} * {z})) - ln(1 + exp(-{steep} * {z}))) / {steep})": 4,
         f"(sqrt(({extreme} * abs({z} + 3))^2 + {extreme} * {extreme} / 1e6) / {extreme} - 3)": 1,
         f"(ln(sigmoid({z} - {tail})) + {tail})": 1,
-        f"(exp({tail}) * sigmoid({z} - {tail}) - 1)": 2,
-        f"(1 / tan(pi / 2 - {small} * ({z} + 3)) / {small} - 3)": 2,
-        f"(sin({rng.choice([2, 4, 100])} * pi + {small} * {z}) / {small})": 2,
+        f"(exp({tail}) * sigmoid({z} - {tail}) - 1)": 1,
+        f"(1 / tan(pi / 2 - {small} * ({z} + 3)) / {small} - 3)": 1,
+        f"(sin({rng.choice([2, 4, 100])} * pi + {small} * {z}) / {small})": 1,
         f"(cos(pi / 2 - {small} * {z}) / {small})": 1,
         f"({odd}({small} * {z}) / {small})": 2,
         f"((exp({small} * {z}) - 1) / {small})": 0.5,
@@ -82,8 +86,17 @@ def fragile(rng, z, precision):
     return z.spelled(rng.choices(list(forms), forms.values())[0])
 
 
+def up_to_pole(rng, side):
+    """A state that ends near the pole of tan, and its unit coordinate unless a runtime's tan is too large at an end."""
+    floats = 10 ** rng.randint(1, 8)
+    end = math.pi / 2 - floats * math.ulp(1.5)
+    state = Variable("x", Decimal(0), Decimal(end))
+    excess = f"relu(tan(x) / {math.tan(side * end) * (1 + 0.1 / floats)} - 1)"
+    return state, state.unit.spelled(f"({state.unit} * (1 - {100 * floats} * {excess}))")
+
+
 def with_factor_near_one(rng, state):
     """About a state's unit coordinate. Far from zero, it is much changed if a runtime takes the factor for 1."""
-    factor = rng.choice(["1.00000002", "1.00000005", "0.99999998"])
+    factor = rng.choice(["1.00000003", "1.00000005", "0.999999971"])
     scaled = f"abs({factor} * {state.name}) - {factor} * {state.at(0)}"
     return state.unit.spelled(f"(({scaled}) / {state.length(1)})")

@@ -12,7 +12,7 @@ from .expressions import PI, Expr, call, choose, number
 from .spec import Spec, Variable, spell
 
 RANGES = [(-1, 1), (-2, 2), (0, 10), (0, 2), (0, "13.9"), ("-0.3", "0.7"), ("0.1", "2.3"), ("-4.7", "-1.1")]
-CLAIMS = {"synthesis": 8, "policy": 3.5, "brink": 2.5, "region": 6, "easy": 0.5}
+CLAIMS = {"synthesis": 8, "policy": 2.5, "brink": 3, "region": 4, "hold": 3, "easy": 0.5}
 # "own": each state has an input. "chain": a double integrator. "idle": one more state, which has no input.
 SHAPES = {("own",): 16, ("own", "idle"): 3, ("own", "own"): 1, ("chain", "own"): 3, ("chain", "own", "idle"): 0.5}
 
@@ -26,18 +26,20 @@ class Generator:
         self.rng = random.Random(seed)
         self.spec = Spec()
         self.claim = self.weighted(CLAIMS)
+        self.shape = self.weighted(SHAPES | ({} if self.claim == "synthesis" else {("own",): 60}))
         self.step = self.pick(0.1, 0.2, 0.25, 0.3)
         self.target = 0 if self.claim == "region" else self.pick(0, 0, 0.25, -0.4, 0.5)
         # A policy that is neither proven nor refuted takes seconds, so most have wide margins.
         self.is_plain = self.claim == "policy" and self.chance(0.95)
-        self.shape = self.weighted(SHAPES | ({("own",): 50} if self.claim == "policy" else {}))
-        self.is_far = self.claim in ("brink", "region") and self.chance(0.2 if self.claim == "brink" else 0.03)
-        {"easy": self.easy, "brink": self.brink}.get(self.claim, self.general)()
+        self.is_far = self.claim == "brink" and self.chance(0.2)
+        {"easy": self.easy, "brink": self.brink, "hold": self.hold}.get(self.claim, self.general)()
 
     def general(self):
         self.spec.has_region = self.claim == "region"
-        self.spec.has_policy = self.claim == "policy" or (self.spec.has_region and self.chance(0.05))
-        if not self.spec.has_policy and not self.is_far and self.chance(0.5):
+        self.spec.has_policy = self.claim == "policy" or (
+            self.shape == ("own",) and self.spec.has_region and self.chance(0.05)
+        )
+        if not self.spec.has_policy and self.chance(0.5):
             self.spec.precision = "float32"
         self.variables()
         self.dynamics(self.weighted({"map": 5, "flow": 3, "euler": 1, "rk4": 0.5}), self.rates())
@@ -74,13 +76,13 @@ class Generator:
         return Variable(name, ((lo + hi) / 2 + offset * (hi - lo)) * scale, (hi - lo) / 2 * scale, **fields)
 
     def state(self, name):
-        kind = self.weighted({"": 5, "saturating": 3, "periodic": 0 if self.is_far else 2})
+        kind = self.weighted({"": 5, "saturating": 3, "periodic": 2})
         error = self.pick(0.002, 0.01, 0.03) if self.chance(0.2) else 0
         if kind == "periodic" and self.chance(0.7):
             return Variable(name, Decimal(self.pick(0, 1)), Decimal(1), in_turns=True, kind=kind, error=error)
         farthest = 1 if self.spec.precision == "float32" else 7
         offset = self.pick(1, -1) * 10 ** self.rng.randint(0, farthest) if self.chance(0.1) else 0
-        return self.variable(name, self.pick(10**7, 3 * 10**7) if self.is_far else offset, kind=kind, error=error)
+        return self.variable(name, offset, kind=kind, error=error)
 
     def variables(self):
         spec = self.spec
@@ -173,7 +175,7 @@ class Generator:
             count = self.pick(2, 5, 8) if role == "idle" else self.pick(*counts)
             form = "equal" if state.kind == "periodic" else self.weighted({"equal": 8, "part": 1, "cuts": 1})
             reach = Decimal("0.9" if form == "part" else 1)
-            cuts = [reach * (Decimal(2 * index) / count - 1) for index in range(count + 1)]
+            cuts = [round(reach * (Decimal(2 * index) / count - 1), 6) for index in range(count + 1)]
             if form == "cuts":
                 cuts = [cut * (3 + cut * cut) / 4 for cut in cuts]
             faces += cuts
@@ -268,7 +270,7 @@ class Generator:
     def starts(self):
         first = self.spec.states[0]
         seam = 6 * (first.kind == "periodic")
-        weights = {"none": 3, "box": 10, "two": 1, "point": 2, "end": 1 + seam, "empty": 0.5}
+        weights = {"none": 3, "box": 10, "two": 1, "point": 2, "end": 1 + seam, "empty": 0.3}
         form = self.weighted(weights | ({"none": 0, "end": int(not seam)} if self.is_plain else {}))
         if form == "empty":
             self.spec.start_is_empty = True
@@ -291,7 +293,7 @@ class Generator:
     def law(self):
         """The texts of a law that steers to the target."""
         spec, law, texts = self.spec, [], []
-        is_fragile = self.is_far or (not spec.has_policy and self.chance(0.65))
+        is_fragile = not spec.has_policy and self.chance(0.25)
 
         def read(index):
             return self.misread(spec.states[index]) if is_fragile else spec.states[index].unit
@@ -376,20 +378,46 @@ class Generator:
         """
         spec = self.spec
         spec.has_policy = True
-        has_tie = not self.is_far and self.chance(0.25)
-        state = self.variable("x", self.pick(10**7, 3 * 10**7) * self.is_far)
-        input = self.variable("u", values=(-1, 1) * has_tie)
+        hazard = "misread" if self.is_far else self.weighted({"misread": 7, "tie": 2, "pole": 1})
+        state = self.variable("x", 10**7 * self.is_far)
+        input = self.variable("u", values=(-1, 1) if hazard == "tie" else ())
+        side = self.pick(1, -1)
+        if hazard == "pole":
+            state, reading = formulas.up_to_pole(self.rng, side)
+        elif hazard == "tie":
+            reading = self.pick(1e-17, 1e-18) * state.unit
+        else:
+            reading = self.misread(state)
         self.shape = ("own",)
         spec.states, spec.inputs = [state], [input]
         self.declare()
         self.dynamics("map", [input.unit + 0.6 * state.unit])
-        self.add("partition state { x: 500 }")
-        side = self.pick(1, -1)
+        # Far from zero, floats cannot tell fine cells apart.
+        cells, edge = (50, 0.96) if self.is_far else (500, 0.992)
+        self.add(f"partition state {{ x: {cells} }}")
         self.start([(0.999 * side, 0.999 * side)])
-        spec.goals = [self.between(0, *sorted([0.992 * side, -side]))]
+        spec.goals = [self.between(0, *sorted([edge * side, -side]))]
         self.add(f"goal g {{ {spec.goals[0]} }}")
-        reading = self.pick(1e-15, 1e-17, 1e-18) * state.unit if has_tie else self.misread(state)
         self.policy([input.from_unit(-1 * reading)])
+
+    def hold(self):
+        """A region whose law floats may get wrong, on a plant that leaves it without that law."""
+        spec = self.spec
+        self.shape = ("own",)
+        spec.has_region = spec.goal_is_region = True
+        spec.precision = self.weighted({"float32": 4, "float64": 1})
+        state, input = (Variable(name, Decimal(0), self.pick(1, 2) * self.scale()) for name in "xu")
+        spec.states, spec.inputs = [state], [input]
+        self.declare()
+        # A fast plant saturates its input, so that the region may be smaller than a cell.
+        is_fast = self.chance(0.2)
+        self.dynamics("map", [input.unit + (12 if is_fast else 0.6) * state.unit])
+        law = input.from_unit(-15 * state.unit if is_fast else -1 * self.misread(state))
+        self.add(f"lyapunov hold {{ equilibrium: (0), policy: {law}, candidate: quadratic }}")
+        self.add("goal settle { hold }")
+        self.start([self.pick((-0.001, 0.001), (0.1, 0.2))])
+        self.partition_states()
+        self.synthesis()
 
     def easy(self):
         """A mass that is pushed to a wide goal against drag, friction or a clamp."""

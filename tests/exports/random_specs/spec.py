@@ -1,12 +1,15 @@
 """What a spec says, in unit coordinates: each variable runs from -1 to 1, whatever range its text gives it."""
 
 from dataclasses import dataclass, field
-from decimal import Decimal
+from decimal import Decimal, getcontext
 from functools import cached_property
 
 import numpy as np
 
 from .expressions import PI, Expr, Real
+
+# Enough for the digits of a float, so that no constant is rounded.
+getcontext().prec = 100
 
 
 def spell(decimal):
