@@ -3,10 +3,15 @@
 mod nnet;
 mod onnx;
 pub(crate) mod proto;
+mod rounding;
 
 use std::path::Path;
+use std::sync::Arc;
 
-use crate::model::Function;
+pub(crate) use rounding::{Roundings, Terms};
+
+use crate::enclose::Precision;
+use crate::model::{Function, Graph, Id};
 
 /// The most weights of a network, counting a shared one each time that it is used.
 pub const MAX_WEIGHTS: usize = 1_000_000;
@@ -17,7 +22,12 @@ pub const MAX_VALUES: usize = 200_000;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Network {
     pub inputs: usize,
+    /// In exact arithmetic.
     pub function: Function,
+    /// The type of an ONNX file's inputs and outputs, if they share one.
+    pub precision: Option<Precision>,
+    /// An ONNX file's bytes.
+    file: Option<Arc<[u8]>>,
 }
 
 /// Why a file cannot be used, and what to do about it.
@@ -49,6 +59,26 @@ impl Network {
             nnet::read(&encoding_rs::UTF_8.decode(bytes).0)
         } else {
             onnx::read(bytes)
+        }
+    }
+
+    /// Its outputs at `arguments`, in exact arithmetic.
+    pub(crate) fn call(&self, graph: &mut Graph, arguments: &[Id]) -> Vec<Id> {
+        graph.call(&self.function, |_, var| var.state().map(|input| arguments[input]))
+    }
+
+    /// Its outputs as any runtime computes them, from `arguments` rounded to the inputs' type. A .nnet file has no
+    /// type, and is exact. `is_replay` says that the arguments are floats, and that the exact function is not needed.
+    pub(crate) fn run(
+        &self,
+        graph: &mut Graph,
+        arguments: &[Id],
+        roundings: &mut Roundings,
+        is_replay: bool,
+    ) -> Result<Vec<Id>, Refusal> {
+        match &self.file {
+            Some(file) => onnx::run(file, graph, arguments, onnx::Floats::new(roundings, is_replay)),
+            None => Ok(self.call(graph, arguments)),
         }
     }
 }

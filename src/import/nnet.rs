@@ -80,5 +80,5 @@ pub(super) fn read(text: &str) -> Result<Network, Refusal> {
     let own = |list: &[Exact], output: usize| list[(inputs + output).min(list.len() - 1)].clone();
     let scaled = |(output, value)| graph.sum(own(&means, output), [(value, own(&ranges, output))]);
     let outputs: Vec<_> = values.into_iter().enumerate().map(scaled).collect();
-    Ok(Network { inputs, function: graph.extract(&outputs) })
+    Ok(Network { inputs, function: graph.extract(&outputs), precision: None, file: None })
 }

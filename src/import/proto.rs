@@ -2,6 +2,8 @@
 
 use prost::Message;
 
+use crate::enclose::Precision;
+
 #[derive(Clone, PartialEq, Message)]
 pub struct Model {
     #[prost(int64, tag = "1")]
@@ -94,8 +96,12 @@ impl Element {
         all.into_iter().find(|&element| element as i32 == number)
     }
 
-    pub fn is_real(number: i32) -> bool {
-        matches!(Self::from_number(number), Some(Self::Float | Self::Double))
+    pub fn precision(self) -> Option<Precision> {
+        match self {
+            Self::Float => Some(Precision::Float32),
+            Self::Double => Some(Precision::Float64),
+            _ => None,
+        }
     }
 }
 

@@ -2,9 +2,12 @@
 
 use std::sync::Arc;
 
-use super::Function;
+use super::{Function, Graph, Var};
 use crate::diagnostic::Span;
-use crate::enclose::Exact;
+use crate::enclose::{Exact, Interval};
+
+/// The range of each disturbance in a label or a property, where it stands for a rounding error of a network.
+pub const ROUNDING: Interval = Interval { lo: -1.0, hi: 1.0 };
 
 /// A named claim. Its result depends on `problem`, and not on its name or its place.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,6 +25,22 @@ pub enum Label {
     Least(Function),
     /// One whole number, from conditions on the states.
     Cases(Function),
+}
+
+impl Label {
+    /// The label with its networks in exact arithmetic.
+    pub fn exact(&self) -> Self {
+        let exact = |function: &Function| {
+            let graph = &mut Graph::default();
+            let outputs =
+                graph.call(function, |graph, var| matches!(var, Var::Disturbance(_)).then(|| graph.number(0)));
+            graph.extract(&outputs)
+        };
+        match self {
+            Self::Least(scores) => Self::Least(exact(scores)),
+            Self::Cases(function) => Self::Cases(exact(function)),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -19,7 +19,7 @@ mod status;
 mod tape;
 mod targets;
 
-pub use claims::{Attraction, Candidate, Label, Named, Regulator, Stability};
+pub use claims::{Attraction, Candidate, Label, Named, ROUNDING, Regulator, Stability};
 pub use estimate::Estimates;
 pub use feedback::{Feedback, Images, Limits, Simulator};
 pub use flow::{Equation, Flow};

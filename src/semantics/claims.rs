@@ -10,6 +10,7 @@ use super::evaluate::{Reads, Scope, Value};
 use super::{Checker, all};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::enclose::{Binary, Exact, Unary};
+use crate::import::Roundings;
 use crate::model::{Attraction, Candidate, Function, Id, Label, Named, Node, Regulator, Stability};
 use crate::syntax::ast::{Block, Expr, ExprKind, Item, Name};
 
@@ -82,7 +83,10 @@ impl<'a> Checker<'a> {
     }
 
     fn label(&mut self, expr: &'a Expr) -> Option<Label> {
-        let label = match self.evaluate(expr, &Scope::new(), Reads::States)? {
+        self.roundings = Some(Roundings::default());
+        let value = self.evaluate(expr, &Scope::new(), Reads::States);
+        self.roundings = None;
+        let label = match value? {
             Value::Condition(condition) => condition,
             other => self.number(&other, expr.span)?,
         };
@@ -98,7 +102,9 @@ impl<'a> Checker<'a> {
             is_whole[id.index()] = match graph.node(id) {
                 Node::Sum(constant, terms) => {
                     constant.to_integer().is_some()
-                        && terms.iter().all(|term| whole(&term.0) && term.1.to_integer().is_some())
+                        && terms
+                            .iter()
+                            .all(|term| term.1.is_zero() || (whole(&term.0) && term.1.to_integer().is_some()))
                 }
                 Node::Unary(op, _) => op.is_test() || *op == Unary::Sign,
                 Node::Binary(Binary::And | Binary::Or | Binary::Min | Binary::Max | Binary::Mul, a, b)

@@ -90,6 +90,8 @@ struct Checker<'a> {
     partial_operations: Vec<(Id, Span, &'static str)>,
     /// For each `argmin` or `argmax`, which it is and what it compares.
     positions: FxHashMap<Id, (Binary, Vec<Id>)>,
+    /// Present while a label is evaluated, whose networks are taken as they run.
+    roundings: Option<crate::import::Roundings>,
     /// Whether the expression at hand may name a region of attraction.
     sees_regions: bool,
     /// The values of the names that `let` and `for` have given.
@@ -122,6 +124,7 @@ impl<'a> Checker<'a> {
             budget: Budget::default(),
             partial_operations: Vec::new(),
             positions: FxHashMap::default(),
+            roundings: None,
             sees_regions: false,
             local_values: Vec::new(),
             reports: 0,

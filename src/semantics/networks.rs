@@ -28,7 +28,13 @@ impl Checker<'_> {
             let error = Diagnostic::error(span, message, "give one for each of its inputs, in the file's order");
             return self.report(error.with(defined, "imported here"));
         }
-        let outputs = self.graph.call(&network.function, |_, var| var.state().map(|input| numbers[input]));
+        let outputs = match &mut self.roundings {
+            Some(roundings) => network.run(&mut self.graph, &numbers, roundings, false),
+            None => Ok(network.call(&mut self.graph, &numbers)),
+        };
+        let outputs = outputs.map(Some).unwrap_or_else(|Refusal { reason, hint }| {
+            self.fail(span, format!("cannot follow this network as it runs: {reason}"), hint)
+        })?;
         self.spend(1, span)?;
         Some(match outputs[..] {
             [only] => Value::Number(only),

@@ -2,9 +2,11 @@
 
 import csv
 import re
+from itertools import product
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 from common import REFERENCE, build, load, needs_reference, rav
 from onnx import TensorProto, helper, numpy_helper
@@ -13,7 +15,10 @@ DATA = REFERENCE / "data"
 
 
 def witness(text):
-    values = re.findall(r"\(([XY])[_\[][\d,]+\]? (\S+?)\)", text)
+    """The inputs and the outputs, from either version's form."""
+    if "(" not in text:
+        return [np.array(part.split(), float) for part in re.split(r"[XY] \w+ \[.*\]", text)[1:]]
+    values = re.findall(r"\(([XY])_\d+ (\S+?)\)", text)
     return [np.array([float(value) for kind, value in values if kind == wanted]) for wanted in "XY"]
 
 
@@ -52,6 +57,30 @@ def assert_imports(path, folder):
         np.testing.assert_allclose(witness(result.stdout)[1], expected, atol=2e-5 * (1 + abs(expected).max()))
 
 
+def assert_follows_rounding(path, folder, kind="float32", scale=1, slack=1e-3):
+    """What onnxruntime gives, with its optimiser and without, is never `unsat`, and what is `slack` beyond it is."""
+    shape, optimised = runnable(path)
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    plain = onnxruntime.InferenceSession(path, options)
+
+    def decide(x, count, condition):
+        ends = f"(declare-input X {kind} [{len(x)}]) (declare-output Y {kind} [{count}])"
+        lines = [f"(assert (== X[{i}] {float(value)!r}))" for i, value in enumerate(x)]
+        text = f"(vnnlib-version <2.0>) (declare-network f {ends}) {' '.join(lines)} (assert {condition})"
+        (folder / "typed.vnnlib").write_text(text)
+        result = rav("vnnlib", path, folder / "typed.vnnlib", "--timeout", 60)
+        assert result.returncode in (0, 1), result.stderr
+        return result.stdout.split()[0]
+
+    for x in (scale * np.random.default_rng(2).uniform(-1, 1, (2, np.prod(shape)))).astype(kind):
+        for y in (optimised(x), plain.run(None, {plain.get_inputs()[0].name: x.reshape(shape)})[0].ravel()):
+            equal = " ".join(f"(== Y[{i}] {float(value)!r})" for i, value in enumerate(y))
+            assert decide(x, len(y), f"(and {equal})") in ("sat", "unknown")
+        beyond = float(y[0]) + slack * (1 + float(abs(y).max()))
+        assert [decide(x, len(y), f"({op} Y[0] {beyond!r})") for op in (">=", "<=")] == ["unsat", "sat"]
+
+
 def save(folder, shape, steps, opset=17, real=np.float32):
     """Each step is an operator, its further inputs (a tuple is the shape of random weights) and its attributes."""
     rng, nodes, stored = np.random.default_rng(1), [], []
@@ -86,6 +115,8 @@ NETWORKS = {
         ("Conv", [(3, 4, 2, 2)], {"auto_pad": "SAME_LOWER", "strides": [2, 2]}),
         ("Flatten", [], {}),
     ]),
+    "backward slice": ([1, 4], [("Slice", [[-9], [-20], [1], [-1]], {}), ("Concat", ["v0"], {"axis": 1})]),
+    "fused": ([1, 4], [("Mul", [0.3], {}), DENSE, ("Div", [0.7], {}), ("Add", [(9,)], {}), ("Sub", [(9,)], {}), ("Relu", [], {}), ("Gemm", [(9, 3)], {})]),
     "shapes": ([1, 12], [
         ("Reshape", [[0, -1, 3, 2]], {}),
         ("Transpose", [], {"perm": [0, 3, 1, 2]}),
@@ -102,6 +133,53 @@ NETWORKS = {
 @pytest.mark.parametrize("name", NETWORKS)
 def test_operators_match_onnxruntime(tmp_path, name):
     assert_imports(save(tmp_path, *NETWORKS[name]), tmp_path)
+    assert_follows_rounding(tmp_path / "net.onnx", tmp_path)
+
+
+def test_rounding_where_it_is_large(tmp_path):
+    cancelling = [DENSE, ("Add", [np.full(9, 1e4)], {}), ("Relu", [], {}), ("Sub", [np.full(9, 1e4)], {})]
+    assert_follows_rounding(save(tmp_path, [1, 4], [*cancelling, ("MatMul", [(9, 2)], {})]), tmp_path, slack=0.1)
+    # The optimiser drops this factor, and keeps the next in float32.
+    for factor in (1.00000002, 0.3):
+        path = save(tmp_path, [1, 4], [("Mul", [factor], {}), DENSE, ("Relu", [], {})], real=np.float64)
+        assert_follows_rounding(path, tmp_path, "float64", slack=1e-5)
+    narrowed = [("Cast", [], {"to": TensorProto.FLOAT}), ("Cast", [], {"to": TensorProto.DOUBLE}), DENSE]
+    assert_follows_rounding(save(tmp_path, [1, 4], narrowed, real=np.float64), tmp_path, "float64", slack=1e-5)
+    assert_follows_rounding(save(tmp_path, [1, 4], [DENSE], real=np.float64), tmp_path, "float64", slack=1e-13)
+    assert_follows_rounding(save(tmp_path, [1, 4], [DENSE]), tmp_path, scale=1e-40)
+
+
+def with_integers(folder, nodes, **stored):
+    """The input times the integer `n`, which `nodes` work out."""
+    nodes = [helper.make_node(op, inputs, [output], **attributes) for op, inputs, output, attributes in nodes]
+    nodes += [helper.make_node("Cast", ["n"], ["c"], to=TensorProto.FLOAT), helper.make_node("Mul", ["x", "c"], ["y"])]
+    ends = [[helper.make_tensor_value_info(name, TensorProto.FLOAT, [1])] for name in "xy"]
+    tensors = [numpy_helper.from_array(np.array(value), name) for name, value in stored.items()]
+    graph = helper.make_graph(nodes, "test", *ends, tensors)
+    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8), folder / "net.onnx")
+    return folder / "net.onnx"
+
+
+@pytest.mark.parametrize(
+    ("op", "inputs"), [("Abs", "a"), ("Neg", "a"), ("Sign", "a"), ("Clip", "a"), ("Max", "aa"), ("MatMul", "aa")]
+)
+def test_integers_stay_integers(tmp_path, op, inputs):
+    nodes = [(op, list(inputs), "m", {}), ("Div", ["m", "two"], "n", {})]
+    assert_imports(with_integers(tmp_path, nodes, a=[-7], two=[2]), tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("node", "value", "message"),
+    [
+        (("Mul", ["a", "a"], "n", {}), np.int32(70_000), "its integers overflow"),
+        (("Cast", ["a"], "n", {"to": TensorProto.INT32}), 2**32 + 1, "its integers overflow"),
+        (("Pow", ["a", "half"], "n", {}), 7, "it is not supported for integers"),
+    ],
+)
+def test_integers_that_differ_from_reals_are_refused(tmp_path, node, value, message):
+    (tmp_path / "p.vnnlib").write_text("")
+    result = rav("vnnlib", with_integers(tmp_path, [node], a=[value], half=[0.5]), tmp_path / "p.vnnlib")
+    assert result.returncode == 2 and message in result.stderr, result.stderr
 
 
 def test_float64_weights(tmp_path):
@@ -113,6 +191,8 @@ def test_float64_weights(tmp_path):
     [
         ([DENSE, ("Erf", [], {})], "node 1 (Erf `step1`): this operator is not supported"),
         ([DENSE, DENSE], "node 1 (MatMul `step1`): the shapes [1, 9] and [4, 9] cannot be multiplied"),
+        ([("Slice", [[3], [2**63 - 1], [1], [-1]], {})], "runtimes disagree on this slice"),
+        ([("Reshape", [[1, 1, 4]], {}), ("Conv", [(1, 1, 1)], {"auto_pad": "SAME_UPPER", "strides": [4]})], "disagree"),
         ([("Add", [[0.0, np.nan, 0.0, 0.0]], {})], "tensor `w0_0`: it holds NaN"),
         ([("MatMul", [(4, 2000)], {}), ("Reshape", [[2000, 1]], {}), ("MatMul", [(1, 2000)], {})], "too large"),
     ],
@@ -136,9 +216,9 @@ def test_the_greatest_output_is_bracketed(tmp_path, activation):
     grid = np.stack(np.meshgrid(*[np.linspace(-3, 3, 601, dtype=np.float32)] * 2), -1).reshape(-1, 2)
     outputs = load(path)(grid)[0]
     most = outputs[grid.sum(axis=1) <= 1, 0].max()
-    for bound, answer in ((most - 0.002, "sat"), (most + 0.03, "unsat")):
+    for kind, (bound, answer) in product(("Real", "float32"), ((most - 0.002, "sat"), (most + 0.03, "unsat"))):
         (tmp_path / "p.vnnlib").write_text(f"""(vnnlib-version <2.0>)
-            (declare-network f (declare-input X Real [1,2]) (declare-output Y Real [3]))
+            (declare-network f (declare-input X {kind} [1,2]) (declare-output Y {kind} [3]))
             (assert (<= -3 X[0,0] 3)) (assert (<= -3 X[0,1] 3)) (assert (<= (+ X[0,0] X[0,1]) 1))
             (assert (or (>= Y[0] {bound}) (and (> Y[1] 99) (< Y[2] 0))))""")
         assert rav("vnnlib", path, tmp_path / "p.vnnlib").stdout.split()[0] == answer

@@ -46,3 +46,18 @@ fn a_budget_goes_where_boxes_can_be_proven() {
     let share = build.summary.stability["s"].share;
     assert!((0.49..0.5).contains(&share), "{share}");
 }
+
+/// The network is `x + 1e8 - 1e8` in float32, which is a multiple of 8.
+#[test]
+fn a_label_holds_as_its_network_runs() {
+    let path = crate::properties::fault("declared_float32.onnx");
+    for label in ["f(x) > 3", "argmax(3, f(x))", "argmax(tanh(0.03), tanh(f(x) / 100))"] {
+        let share = |range: &str| {
+            let text =
+                format!("network f = {path:?}\nstate x in {range}\nstability s {{ label: {label}, budget: 2000 }}");
+            build(&text).summary.stability["s"].share
+        };
+        assert_eq!([share("[3.1, 3.9]"), share("[100, 200]")], [0.0, 1.0], "{label}");
+        assert_eq!(share("[1e39, 2e39]"), 0.0, "{label}");
+    }
+}

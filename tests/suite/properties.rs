@@ -12,7 +12,7 @@ const DISTANCE: &str =
 const VERSION_1: &str = "(declare-const X_0 Real) (declare-const X_1 Real) (declare-const Y_0 Real) ; a comment (
 (assert (and (>= X_0 -2) (<= X_0 2.0))) (assert (<= (- 2) X_1 (/ 1 2)))\n";
 const VERSION_2: &str =
-    "(vnnlib-version <2.0>) (declare-network f (declare-input X float32 [1, 2]) (declare-output Y Real []))
+    "(vnnlib-version <2.0>) (declare-network f (declare-input X real [1, 2]) (declare-output Y Real []))
 (assert (<= 0 X[0,0] 1)) (assert (or (== X[0, 1] 0.1) (and (> X[0,1] 0.5) (not (> X[0,1] 0.7)))))\n";
 
 fn decide(network: &[u8], name: &str, property: &str) -> Result<Answer, String> {
@@ -36,14 +36,72 @@ fn answers_and_witnesses() {
     ] {
         let text = format!("{header}(assert {condition})").replace('\n', "\r\n");
         let answer = decide(DISTANCE.as_bytes(), "f.NNET", &text).unwrap();
-        let Answer::Sat(values) = &answer else {
+        let Answer::Sat(witness) = &answer else {
             assert!(answer == Answer::Unsat && !is_satisfiable, "{condition}: {answer}");
             continue;
         };
-        let [a, b, y] = [0, 1, 2].map(|index| values[index].1.parse::<f64>().unwrap());
+        let [a, b, y] =
+            [&witness.inputs[0], &witness.inputs[1], &witness.outputs[0]].map(|own| own.1.parse::<f64>().unwrap());
         assert!(is_satisfiable && ((a.clamp(-1.0, 1.0) - b.clamp(-1.0, 1.0)).abs() - y).abs() < 1e-12 && y >= 0.89);
-        assert!(header == VERSION_1 || answer.to_string().contains("\n (X[0,1] 0.1)\n (Y 0."));
+        assert!(
+            header == VERSION_1 || answer.to_string() == format!("sat\nX real [1,2]\n{a:?}\n0.1\nY Real []\n{y:?}")
+        );
     }
+}
+
+pub fn fault(name: &str) -> std::path::PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/suite/faults/vnnlib").join(name)
+}
+
+/// The answer for a network among the faults, to its own property after `edit`.
+fn answer(name: &str, edit: impl Fn(String) -> String) -> Result<String, String> {
+    let network = std::fs::read(fault(&format!("{name}.onnx"))).unwrap();
+    let property = edit(std::fs::read_to_string(fault(&format!("{name}.vnnlib"))).unwrap());
+    let network = Network::read(Path::new("f.onnx"), &network).unwrap();
+    let answer = Property::parse(&property).and_then(|property| solve(&network, &property, &|| false));
+    answer.map(|answer| answer.to_string()).map_err(|error| error.message)
+}
+
+#[test]
+fn integers_divide_as_integers_and_a_backward_slice_keeps_its_first_position() {
+    for (name, factor) in [("integer_division", 3.0), ("negative_slice", 1.0)] {
+        let text = answer(name, |text| text).unwrap();
+        let numbers: Vec<f64> = text.split([' ', ')']).filter_map(|word| word.parse().ok()).collect();
+        assert!(text.starts_with("sat\n((X_0 ") && numbers.last() == Some(&(factor * numbers[0])), "{text}");
+    }
+}
+
+/// The network is `x + 1e8 - 1e8`, and floats near 1e8 are 8 apart.
+#[test]
+fn a_declared_type_is_the_arithmetic_of_the_claim() {
+    let edited = |edits: &[(&str, &str)]| {
+        answer("declared_float32", |text| edits.iter().fold(text, |text, (old, new)| text.replace(old, new)))
+    };
+    let text = edited(&[]).unwrap();
+    let x: f32 = text.lines().nth(2).unwrap().parse().unwrap();
+    assert!((1.0..=2.0).contains(&x) && x + 1e8 - 1e8 == 0.0);
+    assert_eq!(text, format!("sat\nX float32 [1]\n{:?}\nY float32 [1]\n0.0", f64::from(x)));
+    assert_eq!(edited(&[("float32", "real")]).unwrap(), "unsat");
+    assert_eq!(edited(&[("0.5", "-100")]).unwrap(), "unsat");
+    // Only exact arithmetic gives an output of one or more.
+    assert_eq!(edited(&[("(<= Y[0] 0.5)", "(>= Y[0] 1)")]).unwrap(), "unknown");
+    // The numbers of the property are floats too, and its sums round.
+    assert!(edited(&[("1.0)", "0.1)"), ("2.0)", "0.1)")]).unwrap().contains("\n0.10000000149011612\n"));
+    assert_ne!(edited(&[("(<= Y[0] 0.5)", "(<= (- (+ X[0] 1e8) 1e8) 0.5)")]).unwrap(), "unsat");
+    // The first sum overflows nowhere, but this one does.
+    assert_ne!(edited(&[("2.0)", "3e38)"), ("(<= Y[0] 0.5)", "(>= (* 0.25 (* 2 X[0])) 3e38)")]).unwrap(), "unsat");
+    assert!(edited(&[("float32", "float64")]).unwrap_err().contains("do not have the type"));
+    assert!(edited(&[("Y float32", "Y real")]).unwrap_err().contains("differs from the earlier"));
+}
+
+#[test]
+fn no_assertion_is_misread() {
+    let decide = |rest: &str| decide(DISTANCE.as_bytes(), "f.nnet", &format!("{VERSION_1}{rest}"));
+    for end in ['\u{b}', '\u{c}', '\u{85}', '\u{2028}', '\u{2029}'] {
+        assert_eq!(decide(&format!("; a comment{end}(assert (> X_0 3))")), Ok(Answer::Unsat));
+    }
+    assert!(decide("(check-sat) (assert (> X_0 3))").unwrap_err().contains("follows `check-sat`"));
+    assert!(decide("(assert (!= X_0 X_1 X_0))").unwrap_err().contains("compares two terms"));
 }
 
 #[test]

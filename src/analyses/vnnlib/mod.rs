@@ -11,21 +11,21 @@ mod witness;
 use std::fmt;
 
 pub use property::Property;
+pub use witness::Witness;
 
 use crate::diagnostic::{Diagnostic, Span};
-use crate::enclose::Interval;
-use crate::import::Network;
-use crate::model::{Function, Var};
-use property::Case;
+use crate::enclose::{Exact, Interval};
+use crate::import::{Network, Refusal, Roundings, Terms};
+use crate::model::{Function, Graph, Id, Var};
+use property::{Case, Linear};
 use variables::Variable;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Answer {
-    /// Each variable and its value. With the inputs as `Display` writes them, the property is proven to hold.
-    Sat(Vec<(String, String)>),
+    Sat(Witness),
     Unsat,
     Timeout,
-    /// Floats are too coarse to decide it.
+    /// Floats are too coarse to decide it, or the answer depends on how the network rounds.
     Unknown,
 }
 
@@ -33,10 +33,7 @@ pub enum Answer {
 impl fmt::Display for Answer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Sat(values) => {
-                let pairs: Vec<_> = values.iter().map(|(name, value)| format!("({name} {value})")).collect();
-                write!(f, "sat\n({})", pairs.join("\n "))
-            }
+            Self::Sat(witness) => write!(f, "sat\n{witness}"),
             Self::Unsat => f.write_str("unsat"),
             Self::Timeout => f.write_str("timeout"),
             Self::Unknown => f.write_str("unknown"),
@@ -48,15 +45,18 @@ impl fmt::Display for Answer {
 struct Problem<'p> {
     network: &'p Network,
     property: &'p Property,
-    /// The excess of each inequality that a clause uses.
+    /// The inequalities that a clause uses, and the excess of each.
+    used: Vec<usize>,
     excesses: Function,
+    /// The network's outputs, in the graph of the excesses.
+    outputs: Vec<Id>,
     is_strict: Vec<bool>,
     /// The clauses of all cases: each one's case, and its inequalities among the excesses.
     clauses: Vec<(&'p Case, Vec<usize>)>,
 }
 
 impl<'p> Problem<'p> {
-    fn new(network: &'p Network, property: &'p Property) -> Self {
+    fn new(network: &'p Network, property: &'p Property) -> Result<Self, Refusal> {
         let mut used: Vec<_> = property.cases.iter().flat_map(|case| case.clauses.iter().flatten().copied()).collect();
         used.sort_unstable();
         used.dedup();
@@ -64,20 +64,57 @@ impl<'p> Problem<'p> {
             |clause: &Vec<usize>| clause.iter().map(|own| used.partition_point(|other| other < own)).collect();
         let clauses =
             property.cases.iter().flat_map(|case| case.clauses.iter().map(move |clause| (case, renumbered(clause))));
-        let mut graph = network.function.graph.clone();
-        let excess = |&number: &usize| {
-            let excess = &property.inequalities[number].excess;
-            let term = |(variable, factor): (&Variable, &crate::enclose::Exact)| match *variable {
-                Variable::Input(input) => (graph.var(Var::State(input)), factor.clone()),
-                Variable::Output(output) => (network.function.outputs[output], factor.clone()),
-            };
-            let terms: Vec<_> = excess.terms.iter().map(term).collect();
-            graph.sum(excess.constant.clone(), terms)
-        };
-        let outputs = used.iter().map(excess).collect();
+        let clauses = clauses.collect();
+        let (excesses, outputs) = excesses(network, property, &used, None)?;
         let is_strict = used.iter().map(|&number| property.inequalities[number].is_strict).collect();
-        Self { network, property, excesses: Function { graph, outputs }, is_strict, clauses: clauses.collect() }
+        Ok(Self { network, property, used, excesses, outputs, is_strict, clauses })
     }
+}
+
+/// The excesses of the inequalities `used`, and the network's outputs, in the property's type.
+///
+/// They are functions of the inputs, unless a `point` of floats is given.
+fn excesses(
+    network: &Network,
+    property: &Property,
+    used: &[usize],
+    point: Option<&[Exact]>,
+) -> Result<(Function, Vec<Id>), Refusal> {
+    let is_exact = property.precision.is_none();
+    let mut graph = if is_exact { network.function.graph.clone() } else { Graph::default() };
+    let input = |input: usize| match point {
+        Some(point) => graph.number(point[input].clone()),
+        None => graph.var(Var::State(input)),
+    };
+    let inputs: Vec<_> = (0..network.inputs).map(input).collect();
+    let roundings = &mut Roundings::default();
+    let outputs = if is_exact {
+        network.function.outputs.clone()
+    } else {
+        network.run(&mut graph, &inputs, roundings, point.is_some())?
+    };
+    let value = |graph: &mut Graph, linear: &Linear, errors: &[Id]| {
+        let node = |variable: &Variable| match *variable {
+            Variable::Input(input) => inputs[input],
+            Variable::Output(output) => outputs[output],
+            Variable::Rounding(rounding) => errors[rounding],
+        };
+        graph.sum(
+            linear.constant.clone(),
+            linear.terms.iter().map(|(variable, factor)| (node(variable), factor.clone())),
+        )
+    };
+    let precision = property.precision.unwrap_or_default();
+    let mut errors = Vec::new();
+    for rounding in &property.roundings {
+        let values: Vec<_> = rounding.terms.iter().map(|term| value(&mut graph, term, &errors)).collect();
+        let terms = values.into_iter().fold(Terms::default(), |terms, own| terms.with(&graph, own, 1.0));
+        errors.push(roundings.error(&mut graph, &terms.by_way_of(rounding.gain).rounded(rounding.times, precision)));
+    }
+    let excess = |&number: &usize| value(&mut graph, &property.inequalities[number].excess, &errors);
+    let excesses: Vec<_> = used.iter().map(excess).collect();
+    let excesses = roundings.guarded(&mut graph, &excesses, precision)?;
+    Ok((Function { graph, outputs: excesses }, outputs))
 }
 
 impl Case {
@@ -99,5 +136,13 @@ pub fn solve(
         let message = format!("the property has {}, but the network has {}", counts(declared), counts(found));
         return Err(Diagnostic::error(Span::default(), message, "check that the two files belong together"));
     }
-    search::search(&Problem::new(network, property), is_late)
+    if property.precision.is_some() && property.precision != network.precision {
+        let message = "the network's inputs and outputs do not have the type that the property declares";
+        let hint = "declare the ONNX file's own type, or `Real` for exact arithmetic; a .nnet file takes only `Real`";
+        return Err(Diagnostic::error(Span::default(), message, hint));
+    }
+    let problem = Problem::new(network, property).map_err(|Refusal { reason, hint }| {
+        Diagnostic::error(Span::default(), format!("cannot follow the network as it runs: {reason}"), hint)
+    })?;
+    search::search(&problem, is_late)
 }

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::terms::{self, Kind, Term};
-use super::variables::{Variable, Variables, refuse};
+use super::variables::{Declaration, Variable, Variables, refuse};
 use crate::diagnostic::{Diagnostic, Span};
-use crate::enclose::Exact;
+use crate::enclose::{Exact, Precision};
 
 /// The most inequalities in all alternatives together, once `and` is multiplied out over `or`.
 const MAX_EXPANSION: usize = 4_000_000;
@@ -20,6 +20,10 @@ pub struct Linear {
 }
 
 impl Linear {
+    fn of(variable: Variable) -> Self {
+        Self { terms: [(variable, Exact::ONE)].into(), ..Self::default() }
+    }
+
     fn plus(mut self, other: &Self) -> Self {
         self.constant = &self.constant + &other.constant;
         for (variable, factor) in &other.terms {
@@ -47,6 +51,15 @@ pub struct Inequality {
     pub is_strict: bool,
 }
 
+/// An operation on floats, whose error is at most `times` roundings of the sum of its terms' magnitudes.
+#[derive(Clone, Debug)]
+pub struct Rounding {
+    pub terms: Vec<Linear>,
+    /// The most that its constant factors can scale a partial result, up or down.
+    pub gain: f64,
+    pub times: usize,
+}
+
 /// The alternatives that share a box.
 #[derive(Clone, Debug)]
 pub struct Case {
@@ -60,6 +73,10 @@ pub struct Case {
 pub struct Property {
     pub inputs: Vec<String>,
     pub outputs: Vec<String>,
+    /// The type of all variables and numbers, unless they are real.
+    pub precision: Option<Precision>,
+    pub(super) tensors: Vec<Declaration>,
+    pub(super) roundings: Vec<Rounding>,
     pub(super) inequalities: Vec<Inequality>,
     pub(super) cases: Vec<Case>,
 }
@@ -73,38 +90,71 @@ struct Reader {
     inequalities: Vec<Inequality>,
     numbers: FxHashMap<Inequality, usize>,
     expansion: usize,
+    roundings: Vec<Rounding>,
 }
 
 impl Reader {
-    fn linear(&self, term: &Term<'_>) -> Result<Linear, Diagnostic> {
+    /// A number of the declared type. `near` gives the float64 that rounds to it.
+    fn number(&self, term: &Term<'_>, exact: Exact, near: impl Fn(Precision) -> f64) -> Result<Linear, Diagnostic> {
+        let constant = self.variables.precision.map_or(Some(exact), |own| Exact::from_float(own.round(near(own))));
+        let Some(constant) = constant else { return refuse(term, "this is too large for its type", "use `Real`") };
+        Ok(Linear { constant, ..Linear::default() })
+    }
+
+    fn linear(&mut self, term: &Term<'_>) -> Result<Linear, Diagnostic> {
         const USAGE: &str = "use sums of variables, each times a number";
         if let Kind::Word(word, index) = term.kind {
             if let Some(constant) = Exact::from_signed(word).filter(|_| index.is_none()) {
-                return Ok(Linear { constant, ..Linear::default() });
+                return self.number(term, constant, |precision| match precision {
+                    Precision::Float32 => word.parse::<f32>().map_or(f64::NAN, f64::from),
+                    Precision::Float64 => word.parse().unwrap_or(f64::NAN),
+                });
             }
-            return Ok(Linear {
-                terms: [(self.variables.find(term, word, index)?, Exact::ONE)].into(),
-                ..Linear::default()
-            });
+            return Ok(Linear::of(self.variables.find(term, word, index)?));
         }
-        let Some((op @ ("+" | "-" | "*" | "/"), [first, rest @ ..])) = term.call() else {
+        let Some((op @ ("+" | "-" | "*" | "/"), parts @ [_, ..])) = term.call() else {
             return refuse(term, "expected a number, a variable or arithmetic", USAGE);
         };
-        let first = self.linear(first)?;
-        let first = if op == "-" && rest.is_empty() { Linear::default().minus(&first) } else { first };
-        rest.iter().try_fold(first, |left, right| {
-            let right = self.linear(right)?;
+        let operands = parts.iter().map(|part| self.linear(part)).collect::<Result<Vec<_>, _>>()?;
+        if let [only] = &operands[..] {
+            return Ok(if op == "-" { Linear::default().minus(only) } else { only.clone() });
+        }
+        let result = operands[1..].iter().try_fold(operands[0].clone(), |left, right| {
             let inverse = || Exact::ONE.checked_div(&right.constant).filter(|_| right.terms.is_empty());
             let result = match op {
-                "+" => return Ok(left.plus(&right)),
-                "-" => return Ok(left.minus(&right)),
+                "+" => return Ok(left.plus(right)),
+                "-" => return Ok(left.minus(right)),
                 "*" if right.terms.is_empty() => Some(left.times(&right.constant)),
                 "*" => left.terms.is_empty().then(|| right.times(&left.constant)),
                 _ => inverse().map(|inverse| left.times(&inverse)),
             };
             let is_sane = |own: &Linear| own.terms.values().chain([&own.constant]).all(|x| x.bits() <= MAX_BITS);
             result.filter(is_sane).map_or_else(|| refuse(term, "this is not linear, or has no value", USAGE), Ok)
-        })
+        })?;
+        if self.variables.precision.is_none() {
+            return Ok(result);
+        }
+        if let [a, b] = &operands[..]
+            && a.terms.is_empty()
+            && b.terms.is_empty()
+        {
+            let [a, b] = [a, b].map(|operand| operand.constant.approximate());
+            return self.number(term, result.constant, |_| match op {
+                "+" => a + b,
+                "-" => a - b,
+                "*" => a * b,
+                _ => a / b,
+            });
+        }
+        let times = operands.len() - 1;
+        let constants = operands.iter().filter(|own| own.terms.is_empty()).map(|own| own.constant.approximate().abs());
+        self.roundings.push(if ["+", "-"].contains(&op) {
+            Rounding { terms: operands, gain: 1.0, times }
+        } else {
+            let gain = constants.filter(|&size| size > 0.0).map(|size| size.max(size.recip())).product();
+            Rounding { terms: vec![result.clone()], gain, times }
+        });
+        Ok(result.plus(&Linear::of(Variable::Rounding(self.roundings.len() - 1))))
     }
 
     fn inequality(&mut self, low: &Linear, high: &Linear, is_strict: bool) -> Alternatives {
@@ -151,6 +201,7 @@ impl Reader {
                     self.join(term, is_and, so_far, own)
                 })
             }
+            (_, Some(("!=", [_, _, _, ..]))) => refuse(term, "`!=` compares two terms", "join several with `and`"),
             (_, Some((op @ ("<=" | "<" | ">=" | ">" | "=" | "==" | "!="), parts @ [_, _, ..]))) => {
                 let sides = parts.iter().map(|part| self.linear(part)).collect::<Result<Vec<_>, _>>()?;
                 let holds = holds != (op == "!=");
@@ -213,13 +264,18 @@ impl Property {
     /// Reads VNN-LIB 1.0, or 2.0 with one network.
     pub fn parse(text: &str) -> Result<Self, Diagnostic> {
         let (mut reader, mut all) = (Reader::default(), vec![Vec::new()]);
+        let mut is_asked = false;
         for term in &terms::parse(text)? {
             match term.call() {
+                Some(("check-sat" | "exit", _)) => is_asked = true,
+                Some(("assert", _)) if is_asked => {
+                    return refuse(term, "this follows `check-sat` or `exit`", "ask one question in each file");
+                }
                 Some(("vnnlib-version", [version])) if version.word() == Some("<2.0>") => {}
                 Some(("vnnlib-version", _)) => {
                     return refuse(term, "this version is not supported", "use 1.0 or `<2.0>`");
                 }
-                Some(("set-logic" | "set-info" | "check-sat" | "get-model" | "exit", _)) => {}
+                Some(("set-logic" | "set-info" | "get-model", _)) => {}
                 Some(("declare-const", parts)) => reader.variables.declare_constant(term, parts)?,
                 Some(("declare-network", parts)) => reader.variables.declare_network(term, parts)?,
                 Some(("assert", [condition])) => {
@@ -248,7 +304,8 @@ impl Property {
             cases.extend((index == cases.len()).then_some(Case { ranges, clauses: Vec::new() }));
             cases[index].clauses.extend(clauses);
         }
-        let [inputs, outputs] = reader.variables.names;
-        Ok(Self { inputs, outputs, inequalities: reader.inequalities, cases })
+        let Reader { variables, inequalities, roundings, .. } = reader;
+        let Variables { names: [inputs, outputs], tensors, precision, .. } = variables;
+        Ok(Self { inputs, outputs, precision, tensors, roundings, inequalities, cases })
     }
 }

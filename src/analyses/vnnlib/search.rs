@@ -19,6 +19,8 @@ const SAMPLES_PER_ROUND: usize = 768;
 /// Past this much memory the newest boxes come first, so that the queue grows no further.
 const MAX_QUEUE_BYTES: usize = 256 << 20;
 const MAX_BATCH_BYTES: usize = 1 << 30;
+/// Once rounding has ruled out `unsat`, a witness is sought for this many more rounds.
+const LAST_ROUNDS: usize = 64;
 
 #[derive(Clone)]
 pub struct Open {
@@ -71,7 +73,11 @@ impl Findings {
             |axis| blame[axis],
             |axis| open.sides[axis].width(),
         );
-        self.has_given_up |= axis.is_none();
+        if axis.is_none() {
+            self.has_given_up = true;
+            let point: Vec<_> = open.sides.iter().map(|side| side.mid()).collect();
+            self.candidates.extend(open.clauses.iter().map(|&clause| (clause as usize, point.clone())));
+        }
         let halves = axis.map(|axis| {
             let (mut lower, mut upper) = (open.clone(), open);
             let middle = lower.sides[axis].mid();
@@ -170,11 +176,19 @@ fn run<P: Prover>(
     let max_queued = MAX_QUEUE_BYTES / (size_of::<Open>() + problem.network.inputs * size_of::<Interval>());
     let (mut queue, mut newest): (BinaryHeap<_>, _) = (roots.iter().cloned().map(Ranked).collect(), Vec::new());
     let (mut replay, mut random, mut has_given_up) = (Replay::new(problem), Random(0), false);
-    while !(queue.is_empty() && newest.is_empty()) {
+    let is_rounded = problem.property.precision.is_some();
+    let mut rounds_left = LAST_ROUNDS;
+    while !(queue.is_empty() && newest.is_empty()) && rounds_left > 0 {
+        rounds_left -= usize::from(is_rounded && has_given_up);
+        // No halving gets below the rounding errors. A single point shows whether they are all that is left.
+        let point = queue.peek().filter(|_| is_rounded).map(|Ranked(best): &Ranked| {
+            let sides = best.sides.iter().map(|side| Interval::point(side.mid())).collect();
+            Task::Explore(Open { sides, ..best.clone() })
+        });
         // Bounds give no direction where a network is flat, so each round also tries random points.
         let sample = Task::Sample(&roots[random.below(roots.len())], Random(random.bits()));
         let next = || newest.pop().or_else(|| queue.pop().map(|ranked| ranked.0)).map(Task::Explore);
-        let round: Vec<_> = std::iter::from_fn(next).take(BOXES_PER_ROUND).chain([sample]).collect();
+        let round: Vec<_> = std::iter::from_fn(next).take(BOXES_PER_ROUND).chain([sample]).chain(point).collect();
         for findings in mesh::in_tasks(&round, 1, &prover, |prover, task| (!is_late()).then(|| task[0].run(prover))) {
             let Some(findings) = findings else { return Answer::Timeout };
             let mut candidates = findings.candidates.iter().take(Findings::MAX_CANDIDATES);

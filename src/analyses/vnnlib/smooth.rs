@@ -3,6 +3,7 @@
 use super::Problem;
 use super::search::{Findings, Open, Prover, keep_possible, narrow};
 use crate::enclose::{Interval, LANES};
+use crate::model::ROUNDING;
 use crate::model::relax::{Relaxation, Relaxed};
 
 const BATCHES_PER_DIVE: usize = 10;
@@ -30,7 +31,7 @@ impl<'s> Smooth<'s> {
     }
 
     fn run(&mut self, count: usize, side: impl Fn(usize, usize) -> Interval) {
-        self.relaxed.run(|lane, var| var.state().map_or(Interval::UNDEFINED, |axis| side(lane % count, axis)));
+        self.relaxed.run(|lane, var| var.state().map_or(ROUNDING, |axis| side(lane % count, axis)));
     }
 
     /// For each box, its bound on each excess that some box needs.

@@ -1,25 +1,37 @@
 //! The operators that mix entries: dense and convolutional layers, normalisation and softmax.
 
+use super::floats::ELEMENTARY;
 use super::tensor::{Entry, Tensor, broadcast, position, volume};
 use super::{Call, Outcome, wrong_shape};
 use crate::enclose::{Exact, Unary};
-use crate::import::{MAX_WEIGHTS, Refusal};
-use crate::model::{Coordinates, Graph, Id, for_each_in_box};
+use crate::import::{MAX_WEIGHTS, Refusal, Terms};
+use crate::model::{Coordinates, for_each_in_box};
 
-fn dot(graph: &mut Graph, pairs: impl IntoIterator<Item = (Entry, Entry)>) -> Id {
-    let term = |(a, b): (Entry, Entry)| match (a.exact(), b.exact()) {
-        (Some(weight), _) => (b.node(graph), weight),
-        (_, Some(weight)) => (a.node(graph), weight),
-        _ => {
-            let (a, b) = (a.node(graph), b.node(graph));
-            (graph.mul(a, b), Exact::ONE)
+/// Below this, a variance may be flushed to zero.
+const MIN_VARIANCE: f64 = 1e-30;
+
+impl Call<'_, '_> {
+    fn dot(&mut self, pairs: impl IntoIterator<Item = (Entry, Entry)>) -> Outcome<Entry> {
+        let (mut terms, mut sizes) = (Vec::new(), Vec::new());
+        for pair in pairs {
+            let (x, factor, size) = match pair {
+                (x, known @ Entry::Real(weight)) | (known @ Entry::Real(weight), x) => (self.read(x), known, weight),
+                (a, b) => {
+                    let [a, b] = [a, b].map(|factor| self.read(factor));
+                    sizes.extend([(a, 0.0), (b, 0.0)]);
+                    (self.graph.mul(a, b), Entry::Real(1.0), 1.0)
+                }
+            };
+            terms.extend(factor.exact().map(|factor| (x, factor)));
+            sizes.extend((size != 0.0).then_some((x, size)));
         }
-    };
-    let terms: Vec<_> = pairs.into_iter().map(term).collect();
-    graph.sum(Exact::ZERO, terms)
-}
+        let value = self.graph.sum(Exact::ZERO, terms);
+        // One more rounding, for a factor that a runtime moves here from an operand.
+        self.rounded(value, sizes.len() + 1, |call| {
+            sizes.into_iter().fold(Terms::default(), |terms, (x, size)| terms.with(call.graph, x, size))
+        })
+    }
 
-impl Call<'_> {
     pub(super) fn layer(&mut self, op: &str) -> Option<Outcome<Tensor>> {
         Some(match op {
             "MatMul" => self.input(0).and_then(|a| self.product(a, self.input(1)?)),
@@ -54,7 +66,7 @@ impl Call<'_> {
                 (row[at.len() - 1], column[at.len() - 2]) = (index, index);
                 (left.at(&row), right.at(&column))
             };
-            Ok(Entry::Node(dot(self.graph, (0..inner).map(pair))))
+            self.dot((0..inner).map(pair))
         })?;
         let kept = [(a, rows), (b, columns)].into_iter().filter(|(factor, _)| factor.shape.len() > 1);
         result.reshaped(stack.into_iter().chain(kept.map(|(_, size)| size)).collect())
@@ -72,8 +84,10 @@ impl Call<'_> {
         let (product, alpha, beta) = (self.product(&a, &b)?, self.real("alpha", 1.0)?, self.real("beta", 1.0)?);
         let bias = self.optional(2);
         Tensor::from_fn(broadcast(&product.shape, bias.map_or(&[], |bias| &bias.shape))?, |at| {
-            let terms = [(alpha, product.at(at))].into_iter().chain(bias.map(|bias| (beta, bias.at(at))));
-            Ok(Entry::Node(dot(self.graph, terms)))
+            let mut scaled = |x: Entry, by: Entry| if by == Entry::Real(1.0) { Ok(x) } else { self.times(x, by) };
+            let product = scaled(product.at(at), alpha)?;
+            let bias = bias.map(|bias| scaled(bias.at(at), beta)).transpose()?;
+            self.sum(product, bias.unwrap_or(Entry::Real(0.0)), 1)
         })
     }
 
@@ -108,6 +122,10 @@ impl Call<'_> {
             let extent = (window[axis] - 1) * gaps[axis] + 1;
             if padding.starts_with(b"SAME") {
                 let covered = space[axis].saturating_sub(1) / strides[axis] * strides[axis] + extent;
+                if covered + 1 < space[axis] {
+                    let reason = "runtimes disagree on `auto_pad` where the strides skip the end of the input";
+                    return Err(Refusal::new(reason, "give `pads` instead"));
+                }
                 let total = covered.saturating_sub(space[axis]);
                 pads[axis] = if padding == b"SAME_LOWER" { total.div_ceil(2) } else { total / 2 };
                 pads[axes + axis] = total - pads[axis];
@@ -129,27 +147,43 @@ impl Call<'_> {
                 let weight: Coordinates = [at[1]].into_iter().chain(tap.iter().copied()).collect();
                 pairs.extend(source.map(|source| (kernel.at(&weight), x.at(&source))));
             });
-            Ok(Entry::Node(dot(self.graph, pairs)))
+            self.dot(pairs)
         })
     }
 
     fn normalisation(&mut self) -> Outcome<Tensor> {
-        if self.integer("training_mode", 0) != 0 {
-            return Err(Refusal::new("it is in training mode", "export the network for inference"));
-        }
-        let (x, epsilon) = (self.input(0)?, self.real("epsilon", 1e-5)?.node(self.graph));
+        let has_statistics = self.node.output.iter().skip(1).any(|name| !name.is_empty());
+        self.refuse_training(has_statistics || self.integer("training_mode", 0) != 0)?;
+        let x = self.input(0)?;
+        let epsilon = self.real("epsilon", 1e-5)?.node(self.graph);
         let settings = [self.input(1)?, self.input(2)?, self.input(3)?, self.input(4)?];
         if settings.iter().any(|setting| Some(&setting.entries.len()) != x.shape.get(1)) {
             return Err(wrong_shape(format!("its statistics do not fit the channels of {:?}", x.shape)));
         }
-        let graph = &mut *self.graph;
         Tensor::from_fn(x.shape.clone(), |at| {
-            let [scale, bias, mean, variance] = settings.map(|setting| setting.entries[at[1]].node(graph));
-            let (value, spread) = (x.at(at).node(graph), graph.add(variance, epsilon));
-            let (centred, deviation) = (graph.sub(value, mean), graph.unary(Unary::Sqrt, spread));
-            let factor = graph.div(scale, deviation);
-            let scaled = graph.mul(factor, centred);
-            Ok(Entry::Node(graph.add(scaled, bias)))
+            let [scale, bias, mean, variance] = settings.map(|setting| setting.entries[at[1]]);
+            let [scale, variance] = [scale, variance].map(|setting| self.read(setting));
+            let spread = self.graph.add(variance, epsilon);
+            let deviation = self.graph.unary(Unary::Sqrt, spread);
+            let factor = self.graph.div(scale, deviation);
+            let is_sound = self.graph.constant(spread).is_some_and(|spread| spread.lo > MIN_VARIANCE);
+            let sizes = self.graph.constant(scale).zip(self.graph.constant(deviation)).filter(|_| is_sound);
+            // A runtime may scale the mean apart, so this is no plain sum of two floats.
+            let [value, offset] = [x.at(at), mean].map(|operand| operand.node(self.graph));
+            let centred = self.graph.sub(value, offset);
+            let centred = self.rounded(centred, 1, |call| call.terms(x.at(at)).plus(call.terms(mean)))?;
+            let scaled = match sizes {
+                Some((scale, deviation)) => {
+                    let value = centred.node(self.graph);
+                    let value = self.graph.mul(factor, value);
+                    self.rounded(value, 8, |call| {
+                        call.terms(centred).times(scale.magnitude()).times(deviation.lo.recip())
+                    })?
+                }
+                None if self.floats.is_none() => self.times(Entry::Node(factor), centred)?,
+                None => return Err(Refusal::new("its scale or variance is not usable", "store them as normal floats")),
+            };
+            self.sum(scaled, bias, 1)
         })
     }
 
@@ -160,17 +194,19 @@ impl Call<'_> {
         let end = if self.opset < 13 { x.shape.len() } else { axis + 1 };
         let shape = [&x.shape[..axis], &x.shape[axis..end], &x.shape[end..]].map(|axes| axes.iter().product::<usize>());
         self.spend(x.entries.len().saturating_mul(shape[1]))?;
-        let (rows, graph) = (x.clone().reshaped(shape.to_vec())?, &mut *self.graph);
+        let rows = x.clone().reshaped(shape.to_vec())?;
         let shares = Tensor::from_fn(shape.to_vec(), |at| {
-            let own = rows.at(at).node(graph);
+            let own = self.read(rows.at(at));
             let ratio = |other: usize| {
-                let other = rows.at(&[at[0], other, at[2]]).node(graph);
-                let lead = graph.sub(other, own);
-                graph.unary(Unary::Exp, lead)
+                let other = self.read(rows.at(&[at[0], other, at[2]]));
+                let lead = self.graph.sub(other, own);
+                self.graph.unary(Unary::Exp, lead)
             };
             let ratios: Vec<_> = (0..shape[1]).map(ratio).collect();
-            let total = graph.total(ratios);
-            Ok(Entry::Node(graph.unary(Unary::Recip, total)))
+            let total = self.graph.total(ratios);
+            let share = self.graph.unary(Unary::Recip, total);
+            // Less the greatest score, each exponential is at most one, and their sum at least one.
+            self.near(share, (2 * ELEMENTARY + 4) * shape[1], &[])
         });
         shares?.reshaped(x.shape.clone())
     }

@@ -34,11 +34,12 @@ fn sizes(listed: &[i64]) -> Outcome<Vec<usize>> {
     sizes.ok_or_else(|| wrong_shape(format!("{listed:?} are not sizes")))
 }
 
-impl Call<'_> {
+impl Call<'_, '_> {
     pub(super) fn reshaping(&self, op: &str) -> Option<Outcome<Tensor>> {
         let operator: fn(&Self, &Tensor) -> Outcome<Tensor> = match op {
             "Constant" => return Some(self.constant()),
-            "Identity" | "Dropout" => |_, x| Ok(x.clone()),
+            "Identity" => |_, x| Ok(x.clone()),
+            "Dropout" => |call, x| call.refuse_training(call.optional(2).is_some()).map(|()| x.clone()),
             "Shape" => Self::shape,
             "Flatten" => Self::flatten,
             "Reshape" => Self::reshape,
@@ -92,7 +93,8 @@ impl Call<'_> {
 
     fn reshape(&self, x: &Tensor) -> Outcome<Tensor> {
         let mut wanted = self.required("shape", 1)?;
-        for (size, &own) in wanted.iter_mut().zip(&x.shape).filter(|(size, _)| **size == 0) {
+        let copies_zeros = self.integer("allowzero", 0) == 0;
+        for (size, &own) in wanted.iter_mut().zip(&x.shape).filter(|(size, _)| **size == 0 && copies_zeros) {
             *size = own as i64;
         }
         let known = wanted.iter().filter(|&&size| size > 0).fold(1, |product: i64, &size| product.saturating_mul(size));
@@ -105,6 +107,9 @@ impl Call<'_> {
     fn squeeze(&self, x: &Tensor) -> Outcome<Tensor> {
         let positions = |axes: Vec<i64>| axes.into_iter().map(|axis| position(axis, x.shape.len())).collect();
         let axes: Option<Vec<usize>> = self.integers("axes", 1)?.map(positions).transpose()?;
+        if axes.as_ref().is_some_and(Vec::is_empty) {
+            return Err(Refusal::new("runtimes disagree on an empty list of axes", "name the axes, or give no list"));
+        }
         let stays = |axis: &usize| axes.as_ref().map_or(x.shape[*axis] != 1, |axes| !axes.contains(axis));
         x.clone().reshaped((0..x.shape.len()).filter(stays).map(|axis| x.shape[axis]).collect())
     }
@@ -155,8 +160,14 @@ impl Call<'_> {
         {
             return Err(wrong_shape("its starts, ends, axes and steps do not fit together"));
         }
+        let mut is_sliced = vec![false; x.shape.len()];
         (0..starts.len()).try_fold(x.clone(), |x, index| {
             let axis = position(axes[index], x.shape.len())?;
+            let is_endless = steps[index] < 0 && [i32::MAX.into(), i64::MAX].contains(&ends[index]);
+            if std::mem::replace(&mut is_sliced[axis], true) || is_endless {
+                let hint = "name each axis once, and end a backward slice at a negative position";
+                return Err(Refusal::new("runtimes disagree on this slice", hint));
+            }
             x.picked(axis, &stepped(x.shape[axis], starts[index], ends[index], steps[index]))
         })
     }
@@ -171,10 +182,14 @@ impl Call<'_> {
     }
 }
 
-/// The positions among `count` that Python's `start:end:step` picks. `step` is not zero.
+/// The positions among `count` that `start:end:step` picks. `step` is not zero.
+///
+/// Unlike in Python, a backward slice that starts before the first position holds that one.
 fn stepped(count: usize, start: i64, end: i64, step: i64) -> Vec<usize> {
-    let (count, back) = (count as i64, i64::from(step < 0));
+    let count = count as i64;
+    let back = i64::from(step < 0);
     let [start, end] = [start, end].map(|at| (if at < 0 { at + count } else { at }).clamp(-back, count - back));
+    let start = start.max(0).min(count - back);
     let positions = std::iter::successors(Some(start), |at| at.checked_add(step));
     positions.take_while(|&at| if step < 0 { at > end } else { at < end }).map(|at| at as usize).collect()
 }

@@ -14,6 +14,8 @@ pub enum Entry {
     Real(f64),
     Integer(i64),
     Node(Id),
+    /// A value without the rounding of its last operations, and the number of their chain.
+    Chain(Id, u32),
 }
 
 impl Entry {
@@ -26,12 +28,16 @@ impl Entry {
         match self {
             Self::Real(value) => Exact::from_float(value),
             Self::Integer(value) => Some(value.into()),
-            Self::Node(_) => None,
+            Self::Node(_) | Self::Chain(..) => None,
         }
     }
 
     pub fn node(self, graph: &mut Graph) -> Id {
-        if let Self::Node(id) = self { id } else { graph.number(self.exact().unwrap_or(Exact::ZERO)) }
+        if let Self::Node(id) | Self::Chain(id, _) = self {
+            id
+        } else {
+            graph.number(self.exact().unwrap_or(Exact::ZERO))
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::{Objectives, Piecewise, Relaxation, Relaxed, Row, Scratch, WIDTH};
 use crate::enclose::{Interval, LANES, each};
-use crate::model::{Function, Label};
+use crate::model::{Function, Label, ROUNDING};
 
 /// How much a bound's slope counts towards halving an axis, beside the slack that the axis causes.
 const SLOPE_WEIGHT: f64 = 0.5;
@@ -91,9 +91,7 @@ impl Labelling<'_> {
         }
         let boxes: Vec<_> = boxes.collect();
         let Some(relaxed) = self.relaxed.as_mut().filter(|_| !boxes.is_empty()) else { return };
-        relaxed.run(|lane, var| {
-            var.state().map_or(Interval::UNDEFINED, |axis| boxes[lane % boxes.len()].0.as_ref()[axis])
-        });
+        relaxed.run(|lane, var| var.state().map_or(ROUNDING, |axis| boxes[lane % boxes.len()].0.as_ref()[axis]));
         if let Labeller::Scores(_, count) = self.labeller {
             return self.least_of_smooth(*count);
         }

@@ -3,6 +3,7 @@
 //! [`Relaxation`] takes any graph and works on a batch of boxes. [`Piecewise`] takes what is built from sums
 //! and kinks alone, such as a ReLU network, and gets cheaper as its box shrinks.
 
+mod effects;
 mod export;
 mod labels;
 mod lines;

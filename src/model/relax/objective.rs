@@ -84,7 +84,11 @@ impl Objectives {
                     add_scaled(&mut error, tile.toll[unit], &each(|lane| weights[lane].abs()));
                 }
                 let slope = |tile: &Tile, unit: usize| self.slopes[tile.first_unit + unit - function.inputs()];
-                function.substitute(&mut self.forms, error, slope)
+                let least = function.substitute(&mut self.forms, error, slope);
+                match &function.effects {
+                    Some(effects) => effects.lower(least, mix),
+                    None => least,
+                }
             },
         )
     }

@@ -6,8 +6,10 @@
 //! The result is the same function on that box, with fewer units, and it can be restricted again.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::TINY;
+use super::effects::{Effects, Origin};
 use crate::enclose::{Interval, each, vectorized};
 
 /// How many units are bounded at once.
@@ -49,6 +51,10 @@ pub struct Piecewise {
     pub(super) radii: Vec<f64>,
     pub(super) tiles: Vec<Tile>,
     pub(super) weights: Vec<Row>,
+    /// How far each weight may be from its value. Empty if none is wider than rounding, as in a restriction.
+    pub(super) spreads: Vec<Row>,
+    /// What the spreads add to a restriction's outputs, beside their `error`.
+    pub(super) effects: Option<Arc<Effects>>,
     /// The relative rounding error of its longest sum.
     pub(super) rounding: f64,
 }
@@ -60,6 +66,8 @@ pub struct Scratch {
     live: Vec<usize>,
     /// For each of them, its own error and the rounding of the sums that read it.
     doubts: Vec<f64>,
+    /// For each of them, if the function has spreads.
+    origins: Vec<Origin>,
     /// Their forms, in blocks of [`WIDTH`] coefficients, the constant first. A block starts with the
     /// first live source that needs it.
     blocks: Vec<(usize, Vec<Row>)>,
@@ -75,6 +83,8 @@ struct Bounds {
     hi: Row,
     size: Row,
     error: Row,
+    /// The part of `error` that does not come from the sources' own.
+    fresh: Row,
 }
 
 #[inline(always)]
@@ -119,11 +129,24 @@ impl Scratch {
         }
     }
 
-    /// Works out a tile's forms of `length` rows, and returns the doubt that its sources pass on.
+    /// A tile's own error, with what the spreads of its weights add.
     #[inline(always)]
-    fn multiply(&mut self, tile: &Tile, weights: &[Row], length: usize) -> Row {
+    fn own_error(&self, tile: &Tile, spreads: &[Row]) -> Row {
+        let mut error = tile.error;
+        if !spreads.is_empty() {
+            for position in tile.among(&self.live) {
+                let row = tile.first_row + self.live[position] - tile.sources.start;
+                add_scaled(&mut error, self.origins[position].size, &spreads[row]);
+            }
+        }
+        error
+    }
+
+    /// Works out a tile's forms of `length` rows, and adds to `doubt` what its sources pass on.
+    #[inline(always)]
+    fn multiply(&mut self, tile: &Tile, weights: &[Row], length: usize, mut doubt: Row) -> Row {
         let weights = &weights[tile.first_row..][..tile.sources.len()];
-        let [first, end] = [tile.sources.start, tile.sources.end].map(|at| self.live.partition_point(|&own| own < at));
+        let Range { start: first, end } = tile.among(&self.live);
         self.forms.clear();
         for (start, rows) in &self.blocks[..length.div_ceil(WIDTH)] {
             let (mut sums, from) = ([[0.0; WIDTH]; WIDTH], first.max(*start).min(end));
@@ -137,7 +160,6 @@ impl Scratch {
         }
         self.forms.truncate(length);
         add_scaled(&mut self.forms[0], 1.0, &tile.bias);
-        let mut doubt = tile.error;
         for (source, &own) in self.live[first..end].iter().zip(&self.doubts[first..end]) {
             let row = &weights[source - tile.sources.start];
             add_scaled(&mut doubt, own, &each(|lane| row[lane].abs()));
@@ -168,15 +190,23 @@ impl Piecewise {
             || {
                 self.begin(sides, scratch, into);
                 let (mut stage, mut known) = (0, sides.len());
-                for tile in &self.tiles {
+                let has_spreads = !self.spreads.is_empty();
+                for (number, tile) in self.tiles.iter().enumerate() {
                     if tile.stage != stage {
                         (stage, known) = (tile.stage, into.radii.len());
                     }
-                    let doubt = scratch.multiply(tile, &self.weights, 1 + known);
-                    let bounds = into.bound_tile(tile, doubt, scratch);
-                    for lane in 0..tile.units {
-                        into.take_unit(tile, lane, &bounds, scratch);
+                    let own = scratch.own_error(tile, &self.spreads);
+                    let doubt = scratch.multiply(tile, &self.weights, 1 + known, own);
+                    let mut bounds = into.bound_tile(tile, own, doubt, scratch);
+                    if has_spreads && tile.kind == Kind::Output {
+                        bounds.error = each(|lane| bounds.fresh[lane] + Effects::ROUNDING * bounds.error[lane]);
                     }
+                    for lane in 0..tile.units {
+                        into.take_unit(tile, lane, &bounds, has_spreads.then_some(number), scratch);
+                    }
+                }
+                if has_spreads {
+                    into.effects = Some(Arc::new(Effects::new(self, &scratch.live, &scratch.origins)));
                 }
             },
         );
@@ -185,30 +215,36 @@ impl Piecewise {
     #[inline(always)]
     fn begin(&self, sides: &[Interval], scratch: &mut Scratch, into: &mut Self) {
         into.rounding = self.rounding;
+        into.effects.clone_from(&self.effects);
         into.centre.clear();
         into.radii.clear();
         into.tiles.clear();
         into.weights.clear();
         scratch.live.clear();
         scratch.doubts.clear();
+        scratch.origins.clear();
         scratch.used_blocks = 0;
         for (axis, side) in sides.iter().enumerate() {
             let (centre, shift) = (side.mid(), side.mid() - self.centre[axis]);
             let radius = side.radius();
             into.centre.push(centre);
             into.radii.push(radius);
-            scratch.push(axis, self.rounding * (shift.abs() + radius), axis + 2);
+            let size = shift.abs() + radius;
+            scratch.push(axis, self.rounding * size, axis + 2);
+            if !self.spreads.is_empty() {
+                scratch.origins.push(Origin { unit: None, size, factor: 0.0, fresh: self.rounding * size });
+            }
             scratch.add(0, shift);
             scratch.add(1 + axis, 1.0);
         }
     }
 
     #[inline(always)]
-    fn bound_tile(&self, tile: &Tile, doubt: Row, Scratch { forms, spare, .. }: &mut Scratch) -> Bounds {
+    fn bound_tile(&self, tile: &Tile, own: Row, doubt: Row, Scratch { forms, spare, .. }: &mut Scratch) -> Bounds {
         let (centre, spread) = (forms[0], reach(forms, &self.radii));
         let size: Row = each(|lane| centre[lane].abs() + spread[lane]);
-        let error: Row =
-            each(|lane| doubt[lane] + self.rounding * (doubt[lane] + size[lane] + tile.bias[lane].abs()) + TINY);
+        let rounded: Row = each(|lane| self.rounding * (doubt[lane] + size[lane] + tile.bias[lane].abs()) + TINY);
+        let error: Row = each(|lane| doubt[lane] + rounded[lane]);
         let mut lo: Row = each(|lane| centre[lane] - spread[lane] - error[lane]);
         let mut hi: Row = each(|lane| centre[lane] + spread[lane] + error[lane]);
         let is_open = |lane: usize| lo[lane] < 0.0 && hi[lane] > 0.0;
@@ -222,12 +258,13 @@ impl Piecewise {
                 *end = each(|lane| if least[lane] > sign * end[lane] { sign * least[lane] } else { end[lane] });
             }
         }
-        Bounds { lo, hi, size, error }
+        Bounds { lo, hi, size, error, fresh: each(|lane| own[lane] + rounded[lane]) }
     }
 
     /// Gives a unit of the function that is being restricted its form, and keeps it if its sign is open.
+    /// With its tile's `number`, its [`Origin`] is noted.
     #[inline(always)]
-    fn take_unit(&mut self, tile: &Tile, lane: usize, bounds: &Bounds, scratch: &mut Scratch) {
+    fn take_unit(&mut self, tile: &Tile, lane: usize, bounds: &Bounds, number: Option<usize>, scratch: &mut Scratch) {
         let (lo, hi, size, error) = (bounds.lo[lane], bounds.hi[lane], bounds.size[lane], bounds.error[lane]);
         let is_settled = tile.kind == Kind::Linear || (tile.kind == Kind::Rectified && (lo >= 0.0 || hi <= 0.0));
         let (lean, radius) = match tile.kind {
@@ -245,8 +282,13 @@ impl Piecewise {
         if tile.kind == Kind::Output || (is_settled && factor == 0.0 && shift == 0.0) {
             return;
         }
-        let doubt = factor.abs() * error + self.rounding * (size + error + 2.0 * radius + tile.radius[lane]);
-        scratch.push(tile.first_unit + lane, doubt, 1 + self.radii.len());
+        let rounded = self.rounding * (size + error + 2.0 * radius + tile.radius[lane]);
+        scratch.push(tile.first_unit + lane, factor.abs() * error + rounded, 1 + self.radii.len());
+        if let Some(number) = number {
+            let size = if tile.kind == Kind::Linear { hi.max(-lo) } else { hi };
+            let fresh = factor.abs() * bounds.fresh[lane] + rounded;
+            scratch.origins.push(Origin { unit: Some((number, lane)), size, factor, fresh });
+        }
         for (rows, (_, block)) in scratch.forms.chunks(WIDTH).zip(&mut scratch.blocks) {
             let Some(own) = block.last_mut() else { continue };
             for (own, row) in own.iter_mut().zip(rows) {
@@ -324,6 +366,13 @@ impl Tile {
     pub fn new(kind: Kind, stage: usize, first_unit: usize, sources: Range<usize>, first_row: usize) -> Self {
         let [bias, error, lean, radius, toll] = [[0.0; WIDTH]; 5];
         Self { kind, stage, units: 0, first_unit, sources, first_row, bias, error, lean, radius, toll }
+    }
+
+    /// The positions of its sources among `live`, which rises.
+    #[inline(always)]
+    pub fn among(&self, live: &[usize]) -> Range<usize> {
+        let [start, end] = [self.sources.start, self.sources.end].map(|at| live.partition_point(|&own| own < at));
+        start..end
     }
 
     /// The slope of the line that is exact on the larger part of a unit's range.
