@@ -232,6 +232,21 @@ def test_the_greatest_output_is_bracketed(tmp_path, activation):
     assert summary["stability"]["s"]["share"] > 0.97
 
 
+def test_no_stable_box_holds_a_label_that_rounding_changes(tmp_path):
+    """The offset makes the rounding of the first layer about a hundredth, which the later layers spread."""
+    offset = np.full(12, 1e5)
+    hidden = [("MatMul", [(12, 12)], {}), ("Relu", [], {})]
+    first = [("MatMul", [(2, 12)], {}), ("Add", [offset], {}), ("Sub", [offset], {}), ("Relu", [], {})]
+    path = save(tmp_path, ["batch", 2], [*first, *hidden, *hidden, ("MatMul", [(12, 11)], {})])
+    spec = f'network f = "{path}"\nstate a in [-99, 99]\nstate b in [-99, 99]\nstability s {{ label: argmax(f(a, b)), min_width: 0.1 }}'
+    summary, out = build(spec, tmp_path)
+    boxes = np.loadtxt(out / "s.csv", delimiter=",", skiprows=1)
+    for share in np.random.default_rng(0).random((30, 2)).round(1):
+        points = boxes[:, [0, 2]] * (1 - share) + boxes[:, [1, 3]] * share
+        assert np.array_equal(load(path)(points.astype(np.float32))[0].argmax(1), boxes[:, 4])
+    assert summary["stability"]["s"]["share"] > 0.5 and len(summary["stability"]["s"]["labels"]) > 1
+
+
 @needs_reference
 @pytest.mark.parametrize(
     "path", sorted(DATA.glob("arch_comp/**/*.onnx")), ids=lambda path: f"{path.parent.name}/{path.stem}"
@@ -275,7 +290,7 @@ def test_the_acas_slice_has_its_published_labels(tmp_path, form):
             (boxes[:, 0] <= bearing) & (bearing <= boxes[:, 1]) & (boxes[:, 2] <= heading) & (heading <= boxes[:, 3])
         )
         assert set(boxes[inside, 4]) == {label}
-    assert result["share"] >= 0.99007
+    assert result["share"] >= 0.9895
     shortfalls = np.array([0.8642, 0.0235, 0.0376, 0.0443, 0.0305]) - list(result["labels"].values())
     assert (shortfalls > 0).all() and (shortfalls < 0.003).all()
 

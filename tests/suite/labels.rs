@@ -58,6 +58,9 @@ fn a_label_holds_as_its_network_runs() {
             build(&text).summary.stability["s"].share
         };
         assert_eq!([share("[3.1, 3.9]"), share("[100, 200]")], [0.0, 1.0], "{label}");
-        assert_eq!(share("[1e39, 2e39]"), 0.0, "{label}");
     }
+    let text =
+        format!("network f = {path:?}\nstate x in [10, 110]\nstability s {{ label: f(exp(x)) > 0, budget: 2000 }}");
+    let share = build(&text).summary.stability["s"].share;
+    assert!(0.3 < share && share < 0.787, "float32 overflows from x = 88.73, yet {share} is proven");
 }

@@ -1,8 +1,8 @@
 //! Linear relaxations against point values, which plain intervals enclose to a few ulps.
 
-use rav::enclose::{Interval, LANES};
-use rav::model::Function;
+use rav::enclose::{Binary, Exact, Interval, LANES, Unary};
 use rav::model::relax::{Objectives, Piecewise, Relaxation, Scratch, WIDTH};
+use rav::model::{Function, Graph, Id, Var};
 
 use crate::common::{between, spec};
 
@@ -126,4 +126,65 @@ fn restrictions_of_restrictions_bound_every_value_and_become_exact() {
         }
     }
     assert!(exact > 500, "{exact}");
+}
+
+/// The reference takes each error at one of its ends. On a small box, the worst such choice must come near the bound.
+#[test]
+fn error_terms_are_bounded_soundly_and_tightly() {
+    let mut random = fastrand::Rng::with_seed(3);
+    let (mut scratch, mut objectives, mut tight) = (Scratch::default(), Objectives::default(), 0);
+    for _ in 0..40 {
+        let graph = &mut Graph::default();
+        let mut values: Vec<_> = (0..AXES).map(|axis| graph.var(Var::State(axis))).collect();
+        let mut errors = 0;
+        for (units, is_last) in [(5, false), (9, false), (4, false), (10, true)] {
+            let unit = |_| {
+                let terms: Vec<_> = values.iter().map(|&value| (value, random.i64(-9..=9))).collect();
+                let size = |&(value, weight): &(Id, i64)| {
+                    (graph.unary(Unary::Abs, value), Exact::ONE.scaled(weight.abs(), 900))
+                };
+                let sizes: Vec<_> = terms.iter().map(size).collect();
+                let size = graph.sum(Exact::ONE.scaled(1, 1000), sizes);
+                let share = graph.var(Var::Disturbance(errors));
+                errors += 1;
+                let error = (graph.mul(share, size), Exact::ONE);
+                let terms = terms.into_iter().map(|(value, weight)| (value, Exact::ONE.scaled(weight, 9)));
+                let sum = graph.sum(Exact::ONE.scaled(1, 4), terms.chain([error]));
+                let zero = graph.number(0);
+                if is_last { sum } else { graph.binary(Binary::Max, sum, zero) }
+            };
+            values = (0..units).map(unit).collect();
+        }
+        let function = graph.extract(&values);
+        let tape = function.tape();
+        let mut sides = vec![Interval::symmetric(2.0); AXES];
+        let whole = Piecewise::new(&function, &sides).unwrap();
+        let mut outer = whole.clone();
+        let mix = [(0, [1.0; WIDTH]), (9, [-1.0; WIDTH])];
+        for level in 0..16 {
+            let mut inner = Piecewise::default();
+            if level % 3 == 0 { &whole } else { &outer }.restrict(&sides, &mut scratch, &mut inner);
+            let x = point(&mut random, &sides);
+            let value = |shares: &[f64]| {
+                let values = tape.enclose(|var| match var {
+                    Var::Disturbance(error) => Interval::point(shares[error]),
+                    _ => Interval::point(x[var.state().unwrap()]),
+                });
+                (values[0] - values[9]).hi
+            };
+            let mut shares = vec![0.0; errors];
+            let exact = value(&shares);
+            for error in 0..errors {
+                let before = value(&shares);
+                shares[error] = 1.0;
+                shares[error] = if value(&shares) < before { 1.0 } else { -1.0 };
+            }
+            objectives.reset(&inner, [1.0; WIDTH]);
+            let least = objectives.bound(&inner, &mix)[0];
+            assert!(least <= value(&shares), "{least} is above {}", value(&shares));
+            tight += usize::from(level == 15 && exact - least < 2.0 * (exact - value(&shares)));
+            (outer, sides) = (inner, within(&mut random, &sides, 0.5));
+        }
+    }
+    assert!(tight > 20, "{tight}");
 }

@@ -72,7 +72,11 @@ impl Variables {
             Some("float32") if self.has_network => Some(Precision::Float32),
             Some("float64") if self.has_network => Some(Precision::Float64),
             _ => {
-                return refuse(kind, "this type is not supported", "use `Real`, or in a network `float32` or `float64`");
+                return refuse(
+                    kind,
+                    "this type is not supported",
+                    "use `Real`, or in a network `float32` or `float64`",
+                );
             }
         };
         if std::mem::replace(&mut self.precision, precision) != precision && !self.by_name.is_empty() {

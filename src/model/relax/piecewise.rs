@@ -9,7 +9,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::TINY;
-use super::effects::{Effects, Origin};
+use super::effects::{Effects, Origin, Trace};
 use crate::enclose::{Interval, each, vectorized};
 
 /// How many units are bounded at once.
@@ -66,8 +66,8 @@ pub struct Scratch {
     live: Vec<usize>,
     /// For each of them, its own error and the rounding of the sums that read it.
     doubts: Vec<f64>,
-    /// For each of them, if the function has spreads.
-    origins: Vec<Origin>,
+    /// The positions of those that the tile at hand reads.
+    read: Range<usize>,
     /// Their forms, in blocks of [`WIDTH`] coefficients, the constant first. A block starts with the
     /// first live source that needs it.
     blocks: Vec<(usize, Vec<Row>)>,
@@ -75,6 +75,8 @@ pub struct Scratch {
     /// The forms of one tile: a row for the constant, then one for each new source.
     forms: Vec<Row>,
     spare: Vec<Row>,
+    /// Empty unless the function has spreads.
+    trace: Trace,
 }
 
 /// What is known of a tile's `z` on the box.
@@ -134,9 +136,9 @@ impl Scratch {
     fn own_error(&self, tile: &Tile, spreads: &[Row]) -> Row {
         let mut error = tile.error;
         if !spreads.is_empty() {
-            for position in tile.among(&self.live) {
+            for position in self.read.clone() {
                 let row = tile.first_row + self.live[position] - tile.sources.start;
-                add_scaled(&mut error, self.origins[position].size, &spreads[row]);
+                add_scaled(&mut error, self.trace.sizes[position], &spreads[row]);
             }
         }
         error
@@ -146,7 +148,7 @@ impl Scratch {
     #[inline(always)]
     fn multiply(&mut self, tile: &Tile, weights: &[Row], length: usize, mut doubt: Row) -> Row {
         let weights = &weights[tile.first_row..][..tile.sources.len()];
-        let Range { start: first, end } = tile.among(&self.live);
+        let Range { start: first, end } = self.read;
         self.forms.clear();
         for (start, rows) in &self.blocks[..length.div_ceil(WIDTH)] {
             let (mut sums, from) = ([[0.0; WIDTH]; WIDTH], first.max(*start).min(end));
@@ -191,22 +193,23 @@ impl Piecewise {
                 self.begin(sides, scratch, into);
                 let (mut stage, mut known) = (0, sides.len());
                 let has_spreads = !self.spreads.is_empty();
-                for (number, tile) in self.tiles.iter().enumerate() {
+                for tile in &self.tiles {
                     if tile.stage != stage {
                         (stage, known) = (tile.stage, into.radii.len());
                     }
+                    scratch.read = tile.among(&scratch.live);
                     let own = scratch.own_error(tile, &self.spreads);
                     let doubt = scratch.multiply(tile, &self.weights, 1 + known, own);
-                    let mut bounds = into.bound_tile(tile, own, doubt, scratch);
-                    if has_spreads && tile.kind == Kind::Output {
-                        bounds.error = each(|lane| bounds.fresh[lane] + Effects::ROUNDING * bounds.error[lane]);
-                    }
+                    let bounds = into.bound_tile(tile, own, doubt, scratch);
                     for lane in 0..tile.units {
-                        into.take_unit(tile, lane, &bounds, has_spreads.then_some(number), scratch);
+                        // Most units of a whole network are zero on a small box.
+                        if !(tile.kind == Kind::Rectified && bounds.hi[lane] <= 0.0 && tile.radius[lane] == 0.0) {
+                            into.take_unit(tile, lane, &bounds, has_spreads, scratch);
+                        }
                     }
                 }
                 if has_spreads {
-                    into.effects = Some(Arc::new(Effects::new(self, &scratch.live, &scratch.origins)));
+                    scratch.trace.tighten(self, &scratch.live, into);
                 }
             },
         );
@@ -222,7 +225,7 @@ impl Piecewise {
         into.weights.clear();
         scratch.live.clear();
         scratch.doubts.clear();
-        scratch.origins.clear();
+        scratch.trace.clear();
         scratch.used_blocks = 0;
         for (axis, side) in sides.iter().enumerate() {
             let (centre, shift) = (side.mid(), side.mid() - self.centre[axis]);
@@ -232,7 +235,8 @@ impl Piecewise {
             let size = shift.abs() + radius;
             scratch.push(axis, self.rounding * size, axis + 2);
             if !self.spreads.is_empty() {
-                scratch.origins.push(Origin { unit: None, size, factor: 0.0, fresh: self.rounding * size });
+                scratch.trace.sizes.push(size);
+                scratch.trace.sources.push(Origin { fresh: self.rounding * size, ..Origin::default() });
             }
             scratch.add(0, shift);
             scratch.add(1 + axis, 1.0);
@@ -262,9 +266,8 @@ impl Piecewise {
     }
 
     /// Gives a unit of the function that is being restricted its form, and keeps it if its sign is open.
-    /// With its tile's `number`, its [`Origin`] is noted.
     #[inline(always)]
-    fn take_unit(&mut self, tile: &Tile, lane: usize, bounds: &Bounds, number: Option<usize>, scratch: &mut Scratch) {
+    fn take_unit(&mut self, tile: &Tile, lane: usize, bounds: &Bounds, has_spreads: bool, scratch: &mut Scratch) {
         let (lo, hi, size, error) = (bounds.lo[lane], bounds.hi[lane], bounds.size[lane], bounds.error[lane]);
         let is_settled = tile.kind == Kind::Linear || (tile.kind == Kind::Rectified && (lo >= 0.0 || hi <= 0.0));
         let (lean, radius) = match tile.kind {
@@ -274,7 +277,15 @@ impl Piecewise {
             }
             _ => (f64::from(tile.kind == Kind::Linear || lo >= 0.0), 0.0),
         };
+        let origin = |read: &Range<usize>, factor: f64, fresh: f64| Origin {
+            read: read.clone(),
+            rows: tile.first_row.wrapping_sub(tile.sources.start),
+            lane,
+            factor,
+            fresh,
+        };
         if !is_settled {
+            scratch.trace.kept.extend(has_spreads.then(|| origin(&scratch.read, 1.0, bounds.fresh[lane])));
             let toll = error + self.rounding * (size + error + radius);
             self.keep(tile, lane, &scratch.forms, [error, lean, radius, toll]);
         }
@@ -284,10 +295,9 @@ impl Piecewise {
         }
         let rounded = self.rounding * (size + error + 2.0 * radius + tile.radius[lane]);
         scratch.push(tile.first_unit + lane, factor.abs() * error + rounded, 1 + self.radii.len());
-        if let Some(number) = number {
-            let size = if tile.kind == Kind::Linear { hi.max(-lo) } else { hi };
-            let fresh = factor.abs() * bounds.fresh[lane] + rounded;
-            scratch.origins.push(Origin { unit: Some((number, lane)), size, factor, fresh });
+        if has_spreads {
+            scratch.trace.sizes.push(if tile.kind == Kind::Linear { hi.max(-lo) } else { hi });
+            scratch.trace.sources.push(origin(&scratch.read, factor, factor.abs() * bounds.fresh[lane] + rounded));
         }
         for (rows, (_, block)) in scratch.forms.chunks(WIDTH).zip(&mut scratch.blocks) {
             let Some(own) = block.last_mut() else { continue };
@@ -370,7 +380,7 @@ impl Tile {
 
     /// The positions of its sources among `live`, which rises.
     #[inline(always)]
-    pub fn among(&self, live: &[usize]) -> Range<usize> {
+    fn among(&self, live: &[usize]) -> Range<usize> {
         let [start, end] = [self.sources.start, self.sources.end].map(|at| live.partition_point(|&own| own < at));
         start..end
     }
