@@ -75,7 +75,13 @@ fn holds_in_parts(labelling: &mut Labelling<'_>, row: &Row, ranges: &[Interval])
     let mut open = vec![row.piece.clone()];
     for _ in 0..MAX_PARTS {
         let Some(piece) = open.pop() else { return true };
-        labelling.bound([(piece.sides(ranges), 0)].into_iter());
+        // A restriction has tighter rounding errors than those that it was made with, so it is restricted again.
+        for level in 0..3 {
+            labelling.bound([(piece.sides(ranges), level)].into_iter());
+            if labelling.label(0).is_some() || labelling.batch_size() > 1 {
+                break;
+            }
+        }
         match (
             labelling.label(0),
             piece.axis_to_split(|&axis| piece.halvings(axis) < Piece::MAX_HALVINGS, labelling.blame(0)),

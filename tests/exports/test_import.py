@@ -1,6 +1,7 @@
 """Imported networks against onnxruntime, and VNN-LIB answers against known ones."""
 
 import csv
+import json
 import re
 from itertools import product
 
@@ -245,6 +246,17 @@ def test_no_stable_box_holds_a_label_that_rounding_changes(tmp_path):
         points = boxes[:, [0, 2]] * (1 - share) + boxes[:, [1, 3]] * share
         assert np.array_equal(load(path)(points.astype(np.float32))[0].argmax(1), boxes[:, 4])
     assert summary["stability"]["s"]["share"] > 0.5 and len(summary["stability"]["s"]["labels"]) > 1
+
+
+def test_each_figure_of_stable_labels_is_checked(tmp_path):
+    _, out = build("state x in [0, 1]\nstability s { label: x > 0.3, min_width: 0.1 }", tmp_path)
+    text = (out / "summary.json").read_text()
+    for figure, value in (("share", 0.5), ("share", 1), ("boxes", 99), ("labels", {"0": 0.5, "1": 0.4375})):
+        summary = json.loads(text)
+        summary["stability"]["s"][figure] = value
+        (out / "summary.json").write_text(json.dumps(summary))
+        result = rav("verify", out)
+        assert result.returncode == 1 and "summary.json does not give `s`" in result.stderr, figure
 
 
 @needs_reference

@@ -13,6 +13,8 @@ use crate::enclose::each;
 const ROUNDING: f64 = 1e-6;
 /// An error below this share of its kink's radius is not worth tracing.
 const NEGLIGIBLE: f64 = 2e-3;
+/// Once this many kinks have settled, the sizes behind an error are far too large.
+const STALE_KINKS: usize = 24;
 
 /// Where a unit of the whole function gets its error on a box.
 #[derive(Clone, Default)]
@@ -84,7 +86,7 @@ impl Trace {
             tiles[tile].error[lane] > NEGLIGIBLE * tiles[tile].radius[lane]
         };
         let units: Vec<_> = (first_output..places.len()).chain((0..first_output).rev().filter(matters)).collect();
-        let mut effects = Effects { changes: Vec::new(), totals: Vec::new() };
+        let mut effects = Effects { changes: Vec::new(), totals: Vec::new(), kinks: first_output };
         for units in units.chunks(WIDTH) {
             let totals = self.follow(whole, live, units);
             for (&unit, total) in units.iter().zip(totals) {
@@ -109,6 +111,20 @@ pub struct Effects {
     changes: Vec<Vec<Row>>,
     /// For each row of outputs, the sum of those changes' magnitudes.
     totals: Vec<Row>,
+    /// How many kinks the restriction had on which they were traced.
+    kinks: usize,
+}
+
+impl Piecewise {
+    /// About the greatest error of an output, if that was sized on a far looser restriction, and else zero.
+    pub fn stale_error(&self) -> f64 {
+        let Some(effects) = self.effects.as_ref().filter(|own| own.kinks >= self.kinks() + STALE_KINKS) else {
+            return 0.0;
+        };
+        let outputs = self.tiles.iter().filter(|tile| tile.kind == Kind::Output).zip(&effects.totals);
+        let errors = outputs.flat_map(|(tile, totals)| (0..tile.units).map(|lane| tile.error[lane] + totals[lane]));
+        errors.fold(0.0, f64::max)
+    }
 }
 
 impl Effects {

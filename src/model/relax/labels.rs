@@ -6,6 +6,8 @@ use crate::model::{Function, Label, ROUNDING};
 
 /// How much a bound's slope counts towards halving an axis, beside the slack that the axis causes.
 const SLOPE_WEIGHT: f64 = 0.5;
+/// A box is bounded afresh if it misses its label by less than this many of the rounding errors that it inherits.
+const STALE_WEIGHT: f64 = 4.0;
 
 pub enum Labeller {
     /// The scores.
@@ -84,7 +86,7 @@ impl Labelling<'_> {
         self.looseness.resize(self.batch_size(), 1.0);
         if let Labeller::Kinked(function, count) = self.labeller {
             for (sides, level) in boxes {
-                let label = self.least_of_kinked(function, *count, sides.as_ref(), level);
+                let label = self.least_of_kinked(function, *count, sides.as_ref(), level, level == 0);
                 self.labels.push(label);
             }
             return;
@@ -113,10 +115,18 @@ impl Labelling<'_> {
         self.looseness[lane]
     }
 
-    fn least_of_kinked(&mut self, whole: &Piecewise, count: usize, sides: &[Interval], level: usize) -> Option<i64> {
+    /// The box's restriction is made from the one a level below, or from `whole` if `is_fresh`.
+    fn least_of_kinked(
+        &mut self,
+        whole: &Piecewise,
+        count: usize,
+        sides: &[Interval],
+        level: usize,
+        is_fresh: bool,
+    ) -> Option<i64> {
         self.restrictions.resize_with(self.restrictions.len().max(level + 1), Piecewise::default);
         let (outer, [function, ..]) = self.restrictions.split_at_mut(level) else { return None };
-        outer.last().unwrap_or(whole).restrict(sides, &mut self.scratch, function);
+        outer.last().filter(|_| !is_fresh).unwrap_or(whole).restrict(sides, &mut self.scratch, function);
         let [sources, scores] = &mut self.values;
         function.estimate(function.centre(), sources, scores);
         let least = (1..count).fold(0, |least, own| if scores[own] < scores[least] { own } else { least });
@@ -136,6 +146,9 @@ impl Labelling<'_> {
                 continue;
             }
             let lane = (1..per_batch).fold(0, |worst, own| if lead(own) < lead(worst) { own } else { worst });
+            if !is_fresh && -lead(lane) < STALE_WEIGHT * function.stale_error() {
+                return self.least_of_kinked(whole, count, sides, level, true);
+            }
             let loose = |lane: usize| 1.0 - lead(lane) / (scores[rivals[lane]] - scores[least]);
             self.looseness[0] = (0..per_batch).map(loose).fold(1.0, f64::max);
             self.objectives.blame(function, &self.mix, lane, &mut self.blame);
