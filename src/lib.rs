@@ -58,9 +58,10 @@ pub use driver::{
     Build, Cache, Canceller, Change, ClaimReport, Compiler, Diagnostics, Ending, Error, Explanation, Options,
     PassReport, Progress, Sample, Simulation, Written,
 };
-pub use emit::{CSource, Cells, Controller, Summary, Verdict};
+pub use emit::{CSource, Cells, Summary, Verdict};
 pub use enclose::VectorPath;
 pub use model::Status;
+pub use model::program::Controller;
 pub use passes::Pass;
 pub use snapshot::snapshot;
 pub use verify::Rejection;

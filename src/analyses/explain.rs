@@ -52,7 +52,10 @@ pub fn misfit(plant: &Plant, claim: &Named<Attraction>, misfit: &Misfit) -> Diag
 
 pub fn attraction(plant: &Plant, claim: &Named<Attraction>, given: &[f64], result: &Attracted) -> Option<Diagnostic> {
     let centre = &result.basin.potential.centre;
-    if result.basin.level > 0.0 {
+    if result.basin.level > 0.0 && result.basin.handover_level() == 0.0 {
+        let message = format!("no reading is sure to stay among those that put the state in `{}`", claim.name);
+        return Some(Diagnostic::error(claim.span, message, "use stronger gains, or more accurate sensors"));
+    } else if result.basin.level > 0.0 {
         let has_moved =
             |state: usize| (centre[state] - given[state]).abs() > NOTABLE_SHIFT * plant.states[state].range().width();
         let message = format!("the equilibrium is at {}", plant.describe(centre));
@@ -67,8 +70,8 @@ pub fn attraction(plant: &Plant, claim: &Named<Attraction>, given: &[f64], resul
         ),
         Some(Flaw::Obstacle) => ("an obstacle is in the way", "the equilibrium needs room on all sides"),
         Some(Flaw::Range) => ("a step may leave the ranges", "widen them around the equilibrium"),
-        Some(Flaw::Invariance) => (
-            "a disturbance or rounding may push a state out of every level set",
+        Some(Flaw::Invariance | Flaw::Sensor) => (
+            "a disturbance, a sensor or rounding may push a state out of every level set",
             "use stronger gains, or `precision: float64`",
         ),
         Some(Flaw::Decrease) | None => ("v is not shown to fall", "narrow the ranges, or use stronger gains"),

@@ -94,7 +94,7 @@ pub fn text(build: &Build, written: &Written) -> String {
         add(
             "region",
             format!(
-                "`{name}` is {share} of the range; the quadratic's is {quadratic}, and {simulated} converges in simulation"
+                "`{name}` is an estimated {share} of the range; the quadratic's is {quadratic}, and {simulated} converges in simulation"
             ),
         );
     }

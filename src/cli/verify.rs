@@ -21,7 +21,7 @@ pub struct Args {
 pub fn run(args: &Args) -> Exit {
     args.threads.compiler().map_or_else(refuse, |compiler| match compiler.verify(&args.folder, args.spec.as_deref()) {
         Ok(claims) => {
-            print(&(claims.join("\n") + "\nverified\n"));
+            print(&(claims.join("\n") + "\nsummary.json is true; its estimates are not checked\nverified\n"));
             Exit::Proven
         }
         Err(Rejection::Unreadable(reason)) => refuse(reason),

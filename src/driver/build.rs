@@ -11,7 +11,8 @@ use super::session::{Session, lock};
 use super::synthesis::Synthesis;
 use super::{Diagnostics, PassReport, files};
 use crate::diagnostic::Diagnostic;
-use crate::emit::{Attractor, Controller, StableLabels, Summary, Verdict, text};
+use crate::emit::{Attractor, StableLabels, Summary, Verdict, text};
+use crate::model::program::Controller;
 use crate::model::{Plant, Spec};
 use crate::passes::Pass;
 use crate::passes::cells::Layout;
@@ -108,7 +109,6 @@ impl Build {
     }
 
     pub(super) fn add_claims(&mut self, spec: &Spec, mut claims: Claims) {
-        self.controller.iter_mut().for_each(|controller| controller.hand_over(spec, &claims.regions()));
         self.parts = self
             .spec
             .plant

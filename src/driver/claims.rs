@@ -10,9 +10,8 @@ use crate::analyses::lyapunov::{self, Attracted};
 use crate::analyses::stability::{self, Stable};
 use crate::diagnostic::Diagnostic;
 use crate::digest::Digest;
-use crate::emit::RegionOfAttraction;
-use crate::model::basin::Setting;
-use crate::model::{Attraction, Named, Spec, Stability, State};
+use crate::model::basin::{RegionOfAttraction, Setting};
+use crate::model::{Named, Spec, Stability, State};
 use crate::passes::Pass;
 
 /// What one `lyapunov` or `stability` block took in one build.
@@ -42,8 +41,8 @@ impl Claims {
     pub fn run(session: &Session, spec: &Spec, last: Pass) -> Result<Self, Diagnostic> {
         let mut claims = Self::default();
         let needs_regions = last == Pass::Prove || spec.names_attraction();
-        for claim in spec.attractions.iter().filter(|_| needs_regions) {
-            claims.attraction(session, spec, claim)?;
+        for index in (0..spec.attractions.len()).filter(|_| needs_regions) {
+            claims.attraction(session, spec, index)?;
         }
         for claim in spec.stabilities.iter().filter(|_| last == Pass::Prove) {
             claims.stability(session, spec, claim);
@@ -51,16 +50,16 @@ impl Claims {
         Ok(claims)
     }
 
-    fn attraction(&mut self, session: &Session, spec: &Spec, claim: &Named<Attraction>) -> Result<(), Diagnostic> {
-        let setting = Setting::new(spec, claim);
+    fn attraction(&mut self, session: &Session, spec: &Spec, index: usize) -> Result<(), Diagnostic> {
+        let (claim, setting) = (&spec.attractions[index], Setting::new(spec, index));
         let key = Digest::of(&("lyapunov", &setting));
         let (result, report) = session.claim(&claim.name, key, || lyapunov::attract(&setting, session).map(Arc::new));
         let result = (*result).clone().map_err(|misfit| explain::misfit(&spec.plant, claim, &misfit))?;
         self.diagnostics.extend(explain::attraction(&spec.plant, claim, &setting.given(), &result));
         self.reports.push(report);
         let states = &spec.plant.states;
-        let export =
-            session.remembered(Digest::of(&(key, states)), || RegionOfAttraction::new(states, &setting, &result.basin));
+        let export = session
+            .remembered(Digest::of(&(key, states)), || RegionOfAttraction::new(&spec.plant, &setting, &result.basin));
         self.attractors.push(Attractor { name: claim.name.clone(), result, export });
         Ok(())
     }
@@ -75,7 +74,7 @@ impl Claims {
         self.stabilities.push((claim.name.clone(), result));
     }
 
-    pub fn regions(&self) -> Vec<&RegionOfAttraction> {
-        self.attractors.iter().map(|attractor| &*attractor.export).collect()
+    pub fn regions(&self) -> Vec<Arc<RegionOfAttraction>> {
+        self.attractors.iter().map(|attractor| attractor.export.clone()).collect()
     }
 }

@@ -117,7 +117,7 @@ impl Compiler {
     fn run(&mut self, spec: &Spec, last: Pass) -> Result<Build, Diagnostic> {
         let session = self.db.session.clone();
         let claims = self.pool.install(|| Claims::run(&session, spec, last))?;
-        let resolved = spec.with_regions(&claims.regions().iter().map(|region| &region.condition).collect::<Vec<_>>());
+        let resolved = spec.with_regions(&claims.regions());
         let mut build = match &spec.control {
             Control::Synthesised => {
                 let mut search =

@@ -2,9 +2,9 @@
 
 use super::Error;
 use super::build::{Build, CellMap, Results};
-use crate::emit::Controller;
 use crate::enclose::Interval;
 use crate::mesh::Piece;
+use crate::model::program::Controller;
 use crate::model::{Status, rounded};
 use crate::passes::explain::Evidence;
 use crate::passes::prove::Proof;
@@ -121,9 +121,7 @@ impl Build {
                 Status::Uncertified => "0, no guarantee".to_owned(),
                 Status::Safe => "1, it stays safe".to_owned(),
                 Status::Reaching => format!("2, it stays safe and reaches the goal within {steps} steps"),
-                Status::InGoal if controller.taken_over(state).is_some() => {
-                    "3, a region's law keeps it safe for ever".to_owned()
-                }
+                Status::InGoal if controller.hands_over(state) => "3, a region's law keeps it safe for ever".to_owned(),
                 Status::InGoal => "3, it is in the goal".to_owned(),
             },
         );
@@ -152,18 +150,20 @@ impl Build {
             self.explain_controller(controller, map, state, &mut explanation);
         }
         for own in &self.claims.attractors {
-            let (region, level) = (&own.export, rounded(own.result.basin.level));
-            let reduced = region.domain.reduce(state);
-            let values = region.value.tape().estimate(|var| reduced[var.state().unwrap_or(0)]);
-            is_claimed |= region.domain.contains(&reduced) && values[1] == 1.0;
+            let (program, level) = (own.export.program(&self.spec.plant), rounded(own.result.basin.level));
+            let results = program.run(state);
+            let [value, status] = [0, 1].map(|output| results[program.outputs[output].values[0]]);
+            is_claimed |= status > 0.0;
             explanation.say(
                 &own.name,
-                match values[1] == 1.0 {
-                    _ if !region.domain.contains(&reduced) => "it lies outside the states' ranges".to_owned(),
-                    true => {
-                        format!("in the region of attraction: v is {}, and the level is {level}", rounded(values[0]))
+                match rounded(value) {
+                    value if status > 0.0 => {
+                        format!("in the region of attraction: v is {value}, and the level is {level}")
                     }
-                    false => format!("outside the proven region: v is {}, above the level {level}", rounded(values[0])),
+                    value if value > level => {
+                        format!("outside the proven region: v is {value}, above the level {level}")
+                    }
+                    _ => "it lies outside the proven region, or the states' ranges".to_owned(),
                 },
             );
         }

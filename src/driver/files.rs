@@ -95,8 +95,9 @@ impl Build {
                 scope.spawn(|_| report = self.report());
                 scope.spawn(|_| onnx = self.controller().map(|own| ("controller.onnx".to_owned(), own.to_onnx())));
                 scope.spawn(|_| {
-                    let regions =
-                        self.claims.attractors.iter().map(|own| (format!("{}.onnx", own.name), own.export.to_onnx()));
+                    let regions = self.claims.attractors.iter().map(|own| {
+                        (format!("{}.onnx", own.name), own.export.program(&self.spec.plant).to_onnx("region"))
+                    });
                     let labels = self
                         .claims
                         .stabilities

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use super::build::{Build, Results};
 use super::session::Session;
 use crate::digest::Digest;
-use crate::emit::{Controller, Refutation, Summary, Verdict};
+use crate::emit::{Refutation, Summary, Verdict};
 use crate::enclose::Precision;
+use crate::model::program::Design;
 use crate::model::{Function, Plant, Spec, Topology};
 use crate::passes::Pass;
 use crate::passes::compose::{Composition, NONE};
@@ -50,7 +51,7 @@ pub(super) fn build(session: &Session, spec: &Spec, law: &Arc<Function>) -> Buil
         of_cell: vec![NONE; board.layout.cells()],
     };
     let spec = Spec { plant, ..spec.clone() };
-    let controller = Controller::new(&spec, super::synthesis::tables(&board.layout, &no_networks, &coverage));
+    let controller = Design::new(&spec, super::synthesis::tables(&board.layout, &no_networks, &coverage)).assemble();
     let results = Results::Given(Box::new(Verified { board, verification }));
     Build::new(spec, summary, failure.into_iter().collect(), results, Some(coverage), Some(controller))
 }

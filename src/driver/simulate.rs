@@ -5,7 +5,8 @@ use std::fmt;
 use super::Error;
 use super::build::Build;
 use crate::enclose::{Interval, Truth};
-use crate::model::{Disturbance, Function, Spec, Status, Tape, Var};
+use crate::model::program::Program;
+use crate::model::{Disturbance, Spec, Status, Tape, Var};
 
 /// Why a trajectory goes no further.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -42,8 +43,8 @@ pub struct Simulation<'b> {
     build: &'b Build,
     next: Tape,
     obstacles: Vec<Tape>,
-    /// Without a controller, for each region: whether a state is in it, then the inputs.
-    regions: Vec<Tape>,
+    /// Without a controller, for each region: v, the status and the inputs.
+    regions: Vec<Program>,
 }
 
 impl Spec {
@@ -66,13 +67,6 @@ impl Build {
                 "this spec has no controller and no region of attraction to simulate".to_owned(),
             ));
         }
-        let applied = |handover: &Function| {
-            let mut law = spec
-                .plant
-                .applied(&Function { graph: handover.graph.clone(), outputs: handover.outputs[1..].to_vec() });
-            law.outputs.insert(0, handover.outputs[0]);
-            law.tape()
-        };
         Ok(Simulation {
             build: self,
             next: spec.plant.next.tape(),
@@ -83,7 +77,7 @@ impl Build {
             regions: attractors
                 .iter()
                 .filter(|_| self.controller().is_none())
-                .map(|own| applied(&own.export.handover))
+                .map(|own| own.export.program_with_law(&spec.plant))
                 .collect(),
         })
     }
@@ -92,10 +86,12 @@ impl Build {
 impl Simulation<'_> {
     fn law(&self, state: &[f64]) -> (Vec<f64>, Status) {
         self.build.controller().and_then(|controller| controller.evaluate(state)).unwrap_or_else(|| {
-            let laws: Vec<_> =
-                self.regions.iter().map(|region| region.estimate(|var| state[var.state().unwrap_or(0)])).collect();
-            let own = laws.iter().find(|law| law[0] == 1.0);
-            (own.unwrap_or(&laws[0])[1..].to_vec(), if own.is_some() { Status::Reaching } else { Status::Uncertified })
+            let law = |region: &Program| {
+                let results = region.run(state);
+                let controls = region.outputs[2].values.iter().map(|&control| results[control]).collect();
+                (controls, Status::ALL[results[region.outputs[1].values[0]] as usize])
+            };
+            self.regions.iter().map(law).find(|law| law.1 == Status::Reaching).unwrap_or_else(|| law(&self.regions[0]))
         })
     }
 
@@ -118,8 +114,7 @@ impl Simulation<'_> {
         };
         let hit = || self.obstacles.iter().position(|obstacle| obstacle.enclose(around)[0].truth() == Truth::Always);
         // Inside a region of attraction the guarantee goes on.
-        let is_final =
-            status == Status::InGoal && self.build.controller().is_some_and(|own| own.taken_over(&state).is_none());
+        let is_final = status == Status::InGoal && self.build.controller().is_some_and(|own| !own.hands_over(&state));
         let ending = match outside {
             Some((own, _)) => Some(Ending::OutOfRange(own.name.clone())),
             None if status == Status::Uncertified => {

@@ -8,7 +8,8 @@ use super::database::{Database, Db};
 use super::queries::{self, Failure, Outcome, Problem};
 use super::training::{self, School};
 use crate::diagnostic::Diagnostic;
-use crate::emit::{Controller, Networks, Summary, Tables, Verdict, text};
+use crate::emit::{Networks, Summary, Verdict, text};
+use crate::model::program::{Design, Tables};
 use crate::model::{Plant, Spec};
 use crate::passes::Pass;
 use crate::passes::assign::{Assignment, Plan};
@@ -171,7 +172,7 @@ fn judge(db: &Database, problem: Problem, spec: &Spec, results: Synthesis, until
     let tables =
         composition.zip(coverage.as_ref()).map(|(composition, coverage)| tables(layout, &composition, coverage));
     TooLarge::check(tables.as_ref().map_or(0, Tables::bytes), 1)?;
-    let controller = tables.map(|tables| Controller::new(spec, tables));
+    let controller = tables.map(|tables| Design::new(spec, tables).assemble());
     Ok(Build::new(
         spec.clone(),
         summary,

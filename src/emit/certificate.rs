@@ -93,7 +93,7 @@ pub struct Certificate {
 }
 
 impl Certificate {
-    pub const VERSION: u32 = 1;
+    pub const VERSION: u32 = 2;
     pub const FILE: &str = "certificate.json";
 
     /// The same name for a path on every system.

@@ -6,14 +6,13 @@ use serde::Serialize;
 
 use crate::analyses::lyapunov::Attracted;
 use crate::analyses::stability::{Stable, Stop};
-use crate::enclose::Precision;
+use crate::enclose::{Interval, Precision};
 use crate::model::basin::Flaw;
-use crate::model::{Plant, Spec};
+use crate::model::{Counterexample, Plant, Spec};
 use crate::passes::Pass;
 use crate::passes::cells::Layout;
 use crate::passes::classify::Terrain;
 use crate::passes::compose::Composition;
-use crate::passes::policy::Counterexample;
 use crate::passes::prove::Coverage;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -79,6 +78,9 @@ impl Networks {
 pub struct Attractor {
     /// Zero if no region is proven.
     pub level: f64,
+    /// With sensors: up to this level of a reading's v, the controller gives status 3.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub handover_level: Option<f64>,
     pub share: f64,
     pub quadratic_share: f64,
     /// Of the states that converge in simulation.
@@ -99,10 +101,11 @@ impl Attractor {
     pub(crate) fn of(
         &Attracted { ref basin, share, quadratic_share, simulated_share, bounded, ref flaw, .. }: &Attracted,
     ) -> Self {
-        let hidden = basin.potential.layers.iter().rev().skip(1).rev().map(|layer| layer.biases.len()).collect();
+        let hidden = basin.potential.hidden();
         let (equilibrium, gains) = (basin.potential.centre.clone(), basin.law.as_ref().map(|law| law.gains.clone()));
         Self {
             level: basin.level,
+            handover_level: basin.handover_level,
             share,
             quadratic_share,
             simulated_share,
@@ -133,7 +136,8 @@ impl StableLabels {
 }
 
 /// A trajectory from `start` that breaks the spec.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, serde::Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Refutation {
     /// What is wrong with its last state.
     pub outcome: String,
@@ -146,8 +150,15 @@ pub struct Refutation {
 impl Refutation {
     pub(crate) fn new(spec: &Spec, own: &Counterexample) -> Self {
         let winds = spec.plant.disturbances.iter().zip(&own.disturbances).filter(|(wind, _)| !wind.is_sensor_error);
-        let (states, controls) = (own.states.clone(), own.controls.clone());
-        Self { outcome: own.outcome(spec), states, controls, disturbances: winds.map(|(_, value)| *value).collect() }
+        let middles =
+            |rows: &Vec<Vec<Interval>>| rows.iter().map(|row| row.iter().map(|side| side.mid()).collect()).collect();
+        let [states, controls] = [&own.states, &own.controls].map(middles);
+        Self {
+            outcome: own.violation.describe(spec),
+            states,
+            controls,
+            disturbances: winds.map(|(_, value)| *value).collect(),
+        }
     }
 }
 
@@ -182,10 +193,30 @@ pub struct Summary {
     pub lyapunov: BTreeMap<String, Attractor>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub stability: BTreeMap<String, StableLabels>,
+    /// [`Self::ESTIMATES`].
+    pub estimates: &'static [&'static str],
 }
 
 impl Summary {
-    pub const VERSION: u32 = 1;
+    pub const VERSION: u32 = 2;
+    /// The figures that `rav verify` does not check. A `*` stands for each claim's name.
+    pub const ESTIMATES: [&str; 15] = [
+        "until",
+        "cells.obstacle",
+        "partitions",
+        "chosen_partitions",
+        "blocking_cycle",
+        "networks.mean_projection",
+        "networks.max_projection",
+        "networks.repaired",
+        "lyapunov.*.share",
+        "lyapunov.*.quadratic_share",
+        "lyapunov.*.simulated_share",
+        "lyapunov.*.limited_by",
+        "lyapunov.*.bounded",
+        "stability.*.bounded",
+        "stability.*.stopped_by",
+    ];
     pub(crate) const MAX_CYCLE: usize = 16;
 
     pub(crate) fn new(plant: &Plant, verdict: Verdict, until: Pass) -> Self {
@@ -193,8 +224,8 @@ impl Summary {
             version: Self::VERSION,
             verdict,
             until,
-            states: plant.states.iter().map(|state| state.name.clone()).collect(),
-            inputs: plant.inputs.iter().map(|input| input.name.clone()).collect(),
+            states: plant.state_names(),
+            inputs: plant.input_names(),
             cells: Cells::default(),
             partitions: 0,
             chosen_partitions: None,
@@ -205,6 +236,7 @@ impl Summary {
             counterexample: None,
             lyapunov: BTreeMap::new(),
             stability: BTreeMap::new(),
+            estimates: &Self::ESTIMATES,
         }
     }
 

@@ -146,6 +146,10 @@ impl Binary {
         }
     }
 
+    pub fn commutes(self) -> bool {
+        matches!(self, Self::Mul | Self::Min | Self::Max | Self::And | Self::Or | Self::Hull)
+    }
+
     /// Whether some real operands have no result.
     pub fn is_partial(self) -> bool {
         matches!(self, Self::Pow | Self::Inside)

@@ -22,6 +22,8 @@ impl Graph {
                 Node::Sum(_, terms) => {
                     Some(self.sum(Exact::ZERO, terms.into_iter().map(|(id, factor)| (of(id), factor))))
                 }
+                // Rounding jumps everywhere.
+                Node::Rounded(_) => Some(self.unary(Unary::Steady, id)),
                 Node::Unary(op, a) => Some(self.unary_slope(id, op, a, of(a))),
                 Node::Binary(op, a, b) => Some(self.binary_slope(id, op, [a, b], [of(a), of(b)])),
                 Node::Select(condition, yes, no) => {

@@ -71,10 +71,18 @@ impl Tape {
             let at = |register: &usize| &registers[*register];
             let result = match step {
                 Step::Sum(constant, terms) => {
-                    let mut sum = [constant.floats.lo; N];
+                    let mut sum = [constant.nearest; N];
                     for (term, factor) in terms {
                         let term = at(term);
-                        sum = each(|lane| sum[lane] + factor.floats.lo * term[lane]);
+                        sum = each(|lane| sum[lane] + factor.nearest * term[lane]);
+                    }
+                    sum
+                }
+                Step::Rounded(rounded, terms) => {
+                    let mut sum = [rounded.constant; N];
+                    for (term, (_, factor)) in terms.iter().zip(&rounded.terms) {
+                        let term = at(term);
+                        sum = each(|lane| sum[lane] + factor * term[lane]);
                     }
                     sum
                 }

@@ -1,5 +1,6 @@
 //! A plant under a given law: its step as a graph, on boxes and on floats.
 
+use super::program::Program;
 use super::relax::{Relaxation, Relaxed};
 use super::{Batch, Estimates, Function, Graph, Id, Input, Node, Plant, Tape, Var};
 use crate::enclose::{Binary, Exact, Interval, LANES, Lanes, Precision, Unary};
@@ -37,21 +38,27 @@ impl Input {
         graph.clamp(law, lo, hi)
     }
 
-    /// The value that `law` asks for: held in the range, or the nearest of a discrete input's.
-    fn applied(&self, graph: &mut Graph, law: Id) -> Id {
+    /// The value that `law` asks for: held in the range, or the nearest of a discrete input's. Between the exact
+    /// threshold and that of an export it is either.
+    fn applied(&self, graph: &mut Graph, law: Id, precision: Precision) -> Id {
         let Some(least) = self.values.first() else { return self.saturated(graph, law) };
-        self.values.windows(2).fold(graph.number(least.clone()), |below, pair| {
-            let (middle, next) = (graph.number((&pair[0] + &pair[1]).scaled(1, 2)), graph.number(pair[1].clone()));
-            let is_past = graph.below(middle, law);
-            graph.select(is_past, next, below)
+        let switches = self.values.windows(2).zip(self.switches(precision));
+        switches.fold(graph.number(least.clone()), |below, (pair, [exported, _])| {
+            let exact = (&pair[0] + &pair[1]).scaled(1, 2);
+            let ends =
+                [Exact::from_float(exported).unwrap_or_else(|| exact.clone()), exact].map(|end| graph.number(end));
+            let threshold = graph.binary(Binary::Hull, ends[0], ends[1]);
+            let is_past = graph.below(threshold, law);
+            let above = graph.number(pair[1].clone());
+            graph.select(is_past, above, below)
         })
     }
 }
 
 impl Graph {
-    /// `function` of `point`, in nodes that nothing else shares or folds into. Each use needs a `mark` of its own.
-    pub fn call_apart(&mut self, function: &Function, point: &[Id], mark: u32) -> Vec<Id> {
-        let fence = Unary::Fence(u32::MAX - mark);
+    /// `function` of `point`, in nodes that nothing else folds into.
+    pub fn call_apart(&mut self, function: &Function, point: &[Id]) -> Vec<Id> {
+        let fence = Unary::Fence(u32::MAX);
         let outputs = self.call(function, |graph, var| var.state().map(|state| graph.unary(fence, point[state])));
         outputs.into_iter().map(|output| self.unary(fence, output)).collect()
     }
@@ -84,14 +91,19 @@ impl Plant {
     }
 
     /// The inputs that `law` gives, as they reach the plant.
-    pub fn applied(&self, law: &Function) -> Function {
+    pub fn applied(&self, law: &Function, precision: Precision) -> Function {
         let mut graph = law.graph.clone();
-        let outputs =
-            self.inputs.iter().zip(&law.outputs).map(|(input, &law)| input.applied(&mut graph, law)).collect();
+        let outputs = self
+            .inputs
+            .iter()
+            .zip(&law.outputs)
+            .map(|(input, &law)| input.applied(&mut graph, law, precision))
+            .collect();
         Function { graph, outputs }
     }
 
-    /// For a true flow: each state's distance from [`Self::unclamped`], then its sweep over the period.
+    /// For a true flow: each state's distance from [`Self::unclamped`], then its sweep over the period. If the rates
+    /// have kinks, its whole step follows, which has a value even where the polynomial has none.
     pub fn flow_terms(&self) -> Option<Function> {
         let (flow, graph) = (self.flow.as_ref()?, &mut Graph::default());
         let mut terms = graph.call(&flow.slack, |_, _| None);
@@ -106,12 +118,12 @@ impl Plant {
                 *term = graph.binary(Binary::Meet, distance, smooth);
             }
         }
-        terms.extend(graph.call(&flow.swept, |_, _| None));
+        terms.extend([&flow.swept].into_iter().chain(&flow.rough).flat_map(|part| graph.call(part, |_, _| None)));
         Some(graph.extract(&terms))
     }
 }
 
-/// A plant in closed loop with a law, as an export of some precision computes that law.
+/// A plant in closed loop with a law.
 pub struct Feedback {
     states: usize,
     inputs: usize,
@@ -119,6 +131,7 @@ pub struct Feedback {
     relaxation: Relaxation,
     tape: Tape,
     flow: Option<Tape>,
+    has_kinks: bool,
     pub limits: Vec<Limits>,
     held: Vec<Interval>,
     widths: Vec<f64>,
@@ -146,10 +159,16 @@ pub struct Images<'f> {
 }
 
 impl Feedback {
+    /// Under a given policy, as its exports compute it.
+    pub fn exported(plant: &Plant, policy: &Function) -> Self {
+        Self::new(plant, &Program::of(policy, Precision::Float64, plant.states.len()).bounds(&[]), Precision::Float64)
+    }
+
+    /// `precision` is that of the thresholds between a discrete input's values.
     pub fn new(plant: &Plant, law: &Function, precision: Precision) -> Self {
         let (mut graph, (next, limits)) = (Graph::default(), plant.unclamped());
         let present = graph.states(plant.states.len());
-        let controls = graph.call_apart(&plant.applied(law), &present, 0);
+        let controls = graph.call_apart(&plant.applied(law, precision), &present);
         let next = graph.call(&next, |_, var| if let Var::Input(input) = var { Some(controls[input]) } else { None });
         let steps: Vec<_> = next.iter().zip(&present).map(|(&next, &present)| graph.sub(next, present)).collect();
         let function = Function { outputs: [&next[..], &controls, &steps].concat(), graph };
@@ -160,14 +179,23 @@ impl Feedback {
         Self {
             states: present.len(),
             inputs: controls.len(),
-            relaxation: Relaxation::exporting(&function, present.len(), &[(&controls, &present)], precision),
+            relaxation: Relaxation::new(&function, present.len()),
             tape: Tape::new(&function.graph, &function.outputs[..next.len() + controls.len()]),
             flow: plant.flow_terms().map(|terms| terms.tape()),
+            has_kinks: plant.flow.as_ref().is_some_and(|flow| flow.rough.is_some()),
             widths: plant.states.iter().map(|state| state.range().width()).collect(),
             held: limits.iter().map(held).collect(),
             limits,
             constant_steps: steps.iter().map(|&step| function.graph.exact(step).cloned()).collect(),
         }
+    }
+
+    /// A state's next values, held within its limits.
+    #[inline]
+    pub fn hold(&self, state: usize, values: Interval) -> Interval {
+        // Each limit is rounded outward, and so lies within an ulp.
+        let Interval { lo, hi } = self.held[state];
+        values.max(Interval { lo, hi: lo.next_up() }).min(Interval { lo: hi.next_down(), hi })
     }
 
     /// A rough measure of the work for one box, in additions.
@@ -204,7 +232,7 @@ impl Feedback {
 impl Images<'_> {
     /// `value` gives a state's or a disturbance's interval in a lane.
     pub fn bound(&mut self, value: impl Fn(usize, Var) -> Interval) {
-        let Feedback { states, inputs, held, widths, .. } = self.feedback;
+        let Feedback { states, inputs, held, widths, has_kinks, .. } = self.feedback;
         self.relaxed.run(&value);
         for (input, control) in self.controls.iter_mut().enumerate() {
             *control = if self.flow.is_some() {
@@ -236,15 +264,17 @@ impl Images<'_> {
                 (0..LANES).for_each(|lane| {
                     self.swept[state].set(lane, value(lane, Var::State(state)) + self.sweep[state].get(lane))
                 });
+                for lane in (0..LANES).filter(|_| *has_kinks) {
+                    let (rough, step) = (flow.output(2 * states + state).get(lane), self.step[state].get(lane));
+                    self.step[state].set(lane, rough.meet(step));
+                    next.set(lane, (value(lane, Var::State(state)) + rough).meet(next.get(lane)));
+                }
             }
             self.next[state] = next;
-            // Each limit is rounded outward, and so lies within an ulp.
-            let ends =
-                [Interval { lo: held.lo, hi: held.lo.next_up() }, Interval { lo: held.hi.next_down(), hi: held.hi }];
             for values in
                 self.swept.get_mut(state).into_iter().chain([&mut self.next[state]]).filter(|_| *held != UNLIMITED)
             {
-                (0..LANES).for_each(|lane| values.set(lane, values.get(lane).max(ends[0]).min(ends[1])));
+                (0..LANES).for_each(|lane| values.set(lane, self.feedback.hold(state, values.get(lane))));
             }
         }
     }

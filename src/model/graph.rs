@@ -5,6 +5,7 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
+use super::program::Noise;
 use crate::enclose::{Binary, Exact, ExactInterval, Interval, Truth, Unary};
 
 /// Longer sums stay one term of their users, or an integrator's graph would grow quadratically.
@@ -49,6 +50,52 @@ pub enum Node {
     Unary(Unary, Id),
     Binary(Binary, Id, Id),
     Select(Id, Id, Id),
+    Rounded(Box<RoundedSum>),
+}
+
+/// A constant plus multiples of nodes, as an export computes it. It is never folded, since its error is its own.
+#[derive(Clone, Debug)]
+pub struct RoundedSum {
+    pub constant: f64,
+    pub terms: Box<[(Id, f64)]>,
+    pub noise: Noise,
+}
+
+impl RoundedSum {
+    fn bits(&self) -> impl Iterator<Item = u64> {
+        let terms = self.terms.iter().flat_map(|(term, factor)| [term.0.into(), factor.to_bits()]);
+        [self.constant, self.noise.relative, self.noise.absolute, self.noise.limit]
+            .map(f64::to_bits)
+            .into_iter()
+            .chain(terms)
+    }
+
+    /// Its values, where each term has its values in `terms`.
+    #[inline(always)]
+    pub fn enclose(&self, terms: impl Iterator<Item = Interval>) -> Interval {
+        let mut sum = Interval::point(self.constant);
+        let mut size = sum.abs();
+        for (values, &(_, factor)) in terms.zip(&self.terms) {
+            let term = Interval::point(factor) * values;
+            (sum, size) = (sum + term, size + term.abs());
+        }
+        sum + Interval::symmetric(self.noise.at(size.hi))
+    }
+}
+
+impl PartialEq for RoundedSum {
+    fn eq(&self, other: &Self) -> bool {
+        self.bits().eq(other.bits())
+    }
+}
+
+impl Eq for RoundedSum {}
+
+impl Hash for RoundedSum {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_usize(self.terms.len());
+        self.bits().for_each(|bits| state.write_u64(bits));
+    }
 }
 
 impl Node {
@@ -59,6 +106,7 @@ impl Node {
             Self::Unary(_, a) => [*a].into_iter().collect(),
             Self::Binary(_, a, b) => [*a, *b].into_iter().collect(),
             Self::Select(a, b, c) => [*a, *b, *c].into_iter().collect(),
+            Self::Rounded(sum) => sum.terms.iter().map(|term| term.0).collect(),
         }
     }
 
@@ -72,6 +120,10 @@ impl Node {
             Self::Unary(op, a) => Self::Unary(*op, map(*a)),
             Self::Binary(op, a, b) => Self::Binary(*op, map(*a), map(*b)),
             Self::Select(a, b, c) => Self::Select(map(*a), map(*b), map(*c)),
+            Self::Rounded(sum) => {
+                let terms = sum.terms.iter().map(|&(id, factor)| (map(id), factor)).collect();
+                Self::Rounded(Box::new(RoundedSum { terms, ..**sum }))
+            }
         }
     }
 }
@@ -185,6 +237,11 @@ impl Graph {
             Node::Unary(op, a) => op.enclose(self.constant(*a)?),
             Node::Binary(op, a, b) => op.enclose(self.constant(*a)?, self.constant(*b)?),
             Node::Select(a, b, c) => self.constant(*a)?.select(self.constant(*b)?, self.constant(*c)?),
+            Node::Rounded(sum) => {
+                let values: SmallVec<[_; 4]> =
+                    sum.terms.iter().map(|term| self.constant(term.0)).collect::<Option<_>>()?;
+                sum.enclose(values.into_iter())
+            }
         })
     }
 
@@ -200,6 +257,7 @@ impl Graph {
         }
         let partial = match &node {
             _ if constant.is_some_and(Interval::is_defined) => false,
+            Node::Rounded(_) => true,
             Node::Unary(op, _) if op.is_partial() => true,
             Node::Binary(op, ..) if op.is_partial() => true,
             _ => node.operands().iter().any(|&operand| self.is_partial(operand)),
@@ -261,6 +319,10 @@ impl Graph {
             [(only, factor)] if constant.is_zero() && *factor == Exact::ONE => *only,
             _ => self.intern(Node::Sum(constant, terms.into())),
         }
+    }
+
+    pub fn rounded(&mut self, sum: RoundedSum) -> Id {
+        self.intern(Node::Rounded(Box::new(sum)))
     }
 
     pub fn add(&mut self, a: Id, b: Id) -> Id {
@@ -352,7 +414,7 @@ impl Graph {
             Min | Max | And | Or | Meet | Hull if a == b => return a,
             _ => {}
         }
-        let swap = matches!(op, Mul | Min | Max | And | Or | Hull) && self.fingerprint(b) < self.fingerprint(a);
+        let swap = op.commutes() && self.fingerprint(b) < self.fingerprint(a);
         let (a, b) = if swap { (b, a) } else { (a, b) };
         let points = self.exact_point(a).zip(self.exact_point(b));
         let folded = points.and_then(|(a, b)| ExactInterval::binary(op, Some(&a), Some(&b)));
@@ -412,6 +474,7 @@ impl Graph {
                 Node::Unary(op, a) => self.unary(op, a),
                 Node::Binary(op, a, b) => self.binary(op, a, b),
                 Node::Select(a, b, c) => self.select(a, b, c),
+                rounded @ Node::Rounded(_) => self.intern(rounded),
             };
             copies.push(copy);
         }

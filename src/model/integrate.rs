@@ -72,6 +72,11 @@ impl<'f> Rates<'f> {
         Self { function, wrapped: states.iter().enumerate().map(must_wrap).collect() }
     }
 
+    /// For a function that repeats wherever this one does.
+    pub fn of(self, function: &'f Function) -> Self {
+        Self { function, ..self }
+    }
+
     pub fn wraps(&self, state: usize) -> bool {
         self.wrapped[state].is_some()
     }

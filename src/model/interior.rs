@@ -1,5 +1,6 @@
 //! Looks for a box on which a condition holds throughout.
 
+use super::relax::Relaxation;
 use super::{Function, Tape, Var};
 use crate::enclose::{Interval, LANES, Truth};
 
@@ -75,4 +76,43 @@ fn search(tape: &Tape, conditions: usize, ranges: &[Interval]) -> Interior {
         }
     }
     Interior::NotFound
+}
+
+impl Relaxation {
+    /// For each box, what is known there of all of the outputs together, which are conditions on the states.
+    pub fn truths(&self, boxes: &[Vec<Interval>]) -> Vec<Truth> {
+        let mut relaxed = self.batch();
+        let batch = |boxes: &[Vec<Interval>]| {
+            relaxed.run(|lane, var| var.state().map_or(Interval::UNDEFINED, |axis| boxes[lane % boxes.len()][axis]));
+            let truth = |lane: usize| {
+                (0..self.outputs()).fold(Truth::Always, |all, output| all.min(relaxed.range(output).get(lane).truth()))
+            };
+            (0..boxes.len()).map(truth).collect::<Vec<_>>()
+        };
+        boxes.chunks(LANES).flat_map(batch).collect()
+    }
+}
+
+/// False if `conditions` fail on each part of a box, which is halved on `axes` in turn while at most `max_open`
+/// parts are undecided.
+pub fn may_hold_in_parts(conditions: &Relaxation, sides: Vec<Interval>, axes: &[usize], max_open: usize) -> bool {
+    let mut open = vec![sides];
+    for &axis in axes.iter().cycle().take(MAX_HALVINGS * axes.len()) {
+        let halves = |sides: &Vec<Interval>| {
+            let Interval { lo, hi } = sides[axis];
+            [(lo, sides[axis].mid()), (sides[axis].mid(), hi)]
+                .map(|(lo, hi)| [&sides[..axis], &[Interval { lo, hi }], &sides[axis + 1..]].concat())
+        };
+        let parts: Vec<_> = open.iter().flat_map(halves).collect();
+        let truths = conditions.truths(&parts);
+        open = parts
+            .into_iter()
+            .zip(&truths)
+            .filter_map(|(part, &truth)| (truth != Truth::Never).then_some(part))
+            .collect();
+        if open.is_empty() || open.len() > max_open || truths.contains(&Truth::Always) {
+            break;
+        }
+    }
+    !open.is_empty()
 }

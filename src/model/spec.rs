@@ -3,7 +3,8 @@
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use super::{Attraction, Flow, Function, Grid, Laws, Named, Node, Stability, Var};
+use super::basin::RegionOfAttraction;
+use super::{Attraction, Flow, Function, Graph, Grid, Laws, Named, Node, Stability, Var};
 use crate::diagnostic::Span;
 use crate::enclose::{Exact, Interval, Precision};
 
@@ -62,6 +63,23 @@ impl Input {
         precision.round(value.enclosure().mid()) + 0.0
     }
 
+    /// For each of a discrete input's values but the least: the float above which an export takes it, and its float.
+    pub fn switches(&self, precision: Precision) -> Vec<[f64; 2]> {
+        let floats: Vec<_> = self.values.iter().map(|value| self.float_for(value, precision)).collect();
+        floats.windows(2).map(|pair| [precision.round(pair[0].midpoint(pair[1])), pair[1]]).collect()
+    }
+
+    /// Whether floats of `precision` tell its ends, and its values, apart.
+    pub fn fits(&self, precision: Precision) -> bool {
+        self.limits(precision).is_defined()
+            && self.switches(precision).iter().all(|[threshold, value]| threshold < value)
+    }
+
+    pub fn nearest_to_zero(&self) -> Exact {
+        let nearest = self.values.iter().min_by_key(|&value| value.clone().max(-value));
+        nearest.cloned().unwrap_or_else(|| Exact::ZERO.clamp(self.lo.clone(), self.hi.clone()))
+    }
+
     /// The floats at which an export saturates.
     pub fn limits(&self, precision: Precision) -> Interval {
         if self.is_discrete() {
@@ -106,6 +124,14 @@ pub fn rounded(value: f64) -> f64 {
 }
 
 impl Plant {
+    pub fn state_names(&self) -> Vec<String> {
+        self.states.iter().map(|state| state.name.clone()).collect()
+    }
+
+    pub fn input_names(&self) -> Vec<String> {
+        self.inputs.iter().map(|input| input.name.clone()).collect()
+    }
+
     /// A value for each state, for messages.
     pub fn describe(&self, point: &[f64]) -> String {
         let parts: Vec<_> =
@@ -128,7 +154,7 @@ impl Plant {
 pub struct Region {
     pub name: String,
     pub span: Span,
-    /// One condition on the states.
+    /// One condition on the states. A part of `start` may have a second: that no region's law acts there.
     pub condition: Arc<Function>,
 }
 
@@ -216,6 +242,15 @@ pub enum Control {
     Unclaimed,
 }
 
+/// A spec with sensors, in its true states.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Sensing {
+    pub plant: Arc<Plant>,
+    pub obstacles: Vec<Region>,
+    /// For each state, the most that a reading is off.
+    pub errors: Vec<Exact>,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Spec {
     pub plant: Arc<Plant>,
@@ -229,8 +264,12 @@ pub struct Spec {
     pub starts: Vec<Region>,
     /// The most steps to the goal that status 2 allows.
     pub horizon: Option<u32>,
-    /// Each input, from the states, where nothing is proven.
-    pub fallback: Function,
+    /// For each input, its value where nothing is proven, if the spec gives one.
+    pub fallback: Vec<Option<Function>>,
+    /// The regions of attraction that are goals, once they are proven.
+    pub handovers: Vec<Arc<RegionOfAttraction>>,
+    /// Present if the plant and the regions above are in readings.
+    pub sensing: Option<Sensing>,
     pub architecture: Architecture,
     pub training: Training,
     pub open: Open,
@@ -240,5 +279,22 @@ pub struct Spec {
 impl Spec {
     pub fn policy(&self) -> Option<&Function> {
         if let Control::Given(policy) = &self.control { Some(policy) } else { None }
+    }
+
+    /// Each input where nothing is proven: as the spec gives it, or else as `default` does, or else nearest to zero.
+    pub fn fallback(&self, default: Option<&Function>) -> Function {
+        if let Some(default) = default.filter(|_| self.fallback.iter().all(Option::is_none)) {
+            return default.clone();
+        }
+        let graph = &mut Graph::default();
+        let defaults = match default {
+            Some(default) => graph.call(default, |_, _| None),
+            None => self.plant.inputs.iter().map(|input| graph.number(input.nearest_to_zero())).collect(),
+        };
+        let input = |(given, default): (&Option<Function>, _)| {
+            given.as_ref().map_or(default, |given| graph.call(given, |_, _| None)[0])
+        };
+        let inputs: Vec<_> = self.fallback.iter().zip(defaults).map(input).collect();
+        graph.extract(&inputs)
     }
 }

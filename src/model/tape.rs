@@ -2,24 +2,29 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Graph, Id, Node, Var};
-use crate::enclose::{Binary, Exact, ExactInterval, Interval, Lanes, Unary, vectorized};
+use super::{Graph, Id, Node, RoundedSum, Var};
+use crate::enclose::{Binary, Exact, ExactInterval, Interval, LANES, Lanes, Unary, vectorized};
 
 #[derive(Clone, Debug)]
 pub(super) struct Number {
     exact: Exact,
     pub floats: Interval,
+    pub nearest: f64,
 }
 
 impl Number {
     fn new(exact: &Exact) -> Self {
-        Self { exact: exact.clone(), floats: exact.enclosure() }
+        let floats = exact.enclosure();
+        let nearest = if floats.lo == floats.hi { floats.lo } else { exact.approximate() };
+        Self { exact: exact.clone(), floats, nearest }
     }
 }
 
 #[derive(Clone, Debug)]
 pub(super) enum Step {
     Sum(Number, Box<[(usize, Number)]>),
+    /// With the register of each term.
+    Rounded(Box<RoundedSum>, Box<[usize]>),
     /// A constant that has no exact form.
     Enclosed(Interval),
     Unary(Unary, usize),
@@ -31,6 +36,7 @@ impl Step {
     fn cost(&self) -> usize {
         match self {
             Self::Sum(_, terms) => terms.len(),
+            Self::Rounded(_, terms) => terms.len(),
             Self::Unary(Unary::Sin | Unary::Cos, _) => 5,
             Self::Unary(op, _) if op.is_test() => 1,
             Self::Unary(Unary::Abs | Unary::Sign | Unary::Recip | Unary::Sqrt | Unary::Power(_) | Unary::Steady, _) => {
@@ -85,6 +91,9 @@ impl Tape {
                     Number::new(constant),
                     terms.iter().map(|(id, factor)| (home[&bare[id]], Number::new(factor))).collect(),
                 ),
+                (Node::Rounded(sum), _) => {
+                    Step::Rounded(sum.clone(), sum.terms.iter().map(|term| home[&bare[&term.0]]).collect())
+                }
                 (Node::Unary(op, a), _) => Step::Unary(*op, home[&bare[a]]),
                 (Node::Binary(op, a, b), _) => Step::Binary(*op, home[&bare[a]], home[&bare[b]]),
                 (Node::Select(a, b, c), _) => Step::Select(home[&bare[a]], home[&bare[b]], home[&bare[c]]),
@@ -149,6 +158,9 @@ impl Tape {
                 Step::Sum(constant, terms) => terms.iter().try_fold(point(constant), |sum, (term, factor)| {
                     Some(sum.add(&ExactInterval::binary(Binary::Mul, Some(&point(factor)), at(term))?))
                 }),
+                Step::Rounded(sum, terms) => {
+                    ExactInterval::from_floats(sum.enclose(terms.iter().map(|term| ExactInterval::floats(at(term)))))
+                }
                 Step::Enclosed(value) => ExactInterval::from_floats(*value),
                 Step::Unary(op, a) => ExactInterval::unary(*op, at(a)),
                 Step::Binary(op, a, b) => ExactInterval::binary(*op, at(a), at(b)),
@@ -159,7 +171,7 @@ impl Tape {
     }
 }
 
-/// The registers for evaluating a tape on [`LANES`](crate::enclose::LANES) boxes at once.
+/// The registers for evaluating a tape on [`LANES`] boxes at once.
 pub struct Batch<'t> {
     tape: &'t Tape,
     registers: Vec<Lanes>,
@@ -197,6 +209,11 @@ impl Batch<'_> {
                             for (term, factor) in terms {
                                 result.add_scaled(factor.floats, at(term));
                             }
+                        }
+                        Step::Rounded(sum, terms) => {
+                            (0..LANES).for_each(|lane| {
+                                result.set(lane, sum.enclose(terms.iter().map(|term| at(term).get(lane))))
+                            });
                         }
                         Step::Enclosed(value) => result = Lanes::splat(*value),
                         Step::Unary(op, a) => result.unary(*op, at(a)),

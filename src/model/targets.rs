@@ -3,9 +3,20 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use super::{Function, Graph, Region, Spec, Var};
+use super::basin::RegionOfAttraction;
+use super::{Function, Graph, Id, Region, Spec, Var, is_empty};
 use crate::diagnostic::Diagnostic;
-use crate::enclose::{End, ExactInterval, Truth};
+use crate::enclose::{Binary, End, ExactInterval, Truth, Unary};
+
+impl Graph {
+    fn none_of<'f>(&mut self, conditions: impl Iterator<Item = &'f Function>) -> Id {
+        let any = conditions.fold(self.number(0), |any, condition| {
+            let own = self.call(condition, |_, _| None)[0];
+            self.binary(Binary::Or, any, own)
+        });
+        self.unary(Unary::Not, any)
+    }
+}
 
 impl Region {
     fn names_attraction(&self) -> bool {
@@ -19,21 +30,41 @@ impl Spec {
         self.goals.iter().chain(&self.starts).any(Region::names_attraction)
     }
 
-    /// The spec, with each region's condition in place of its name.
-    pub fn with_regions(&self, conditions: &[&Function]) -> Cow<'_, Self> {
+    /// The spec, with each of its proven `regions` in place of its name.
+    pub fn with_regions(&self, regions: &[Arc<RegionOfAttraction>]) -> Cow<'_, Self> {
         if !self.names_attraction() {
             return Cow::Borrowed(self);
         }
         let mut spec = self.clone();
-        for region in spec.goals.iter_mut().chain(&mut spec.starts).filter(|region| region.names_attraction()) {
+        for goal in &mut spec.goals {
+            let Some(region) = goal.attraction().map(|index| &regions[index]) else { continue };
+            goal.condition = Arc::new(region.hands_over.clone());
+            spec.handovers.push(region.clone());
+        }
+        for start in &mut spec.starts {
             let graph = &mut Graph::default();
-            let condition = graph.call(&region.condition, |graph, var| match var {
-                Var::Region(index) => graph.call(conditions.get(index)?, |_, _| None).pop(),
+            let mut conditions = graph.call(&start.condition, |graph, var| match var {
+                Var::Region(index) => graph.call(&regions[index].holds_state, |_, _| None).pop(),
                 _ => None,
             });
-            region.condition = Arc::new(graph.extract(&condition));
+            if !spec.handovers.is_empty() {
+                conditions.push(graph.none_of(spec.handovers.iter().map(|region| &region.hands_over)));
+            }
+            start.condition = Arc::new(graph.extract(&conditions));
         }
         Cow::Owned(spec)
+    }
+
+    /// The condition that a state lies in none of `regions`.
+    pub fn outside<'r>(regions: impl IntoIterator<Item = &'r Region>) -> Function {
+        let graph = &mut Graph::default();
+        let outside = graph.none_of(regions.into_iter().map(|region| &*region.condition));
+        graph.extract(&[outside])
+    }
+
+    /// Whether every state is shown to lie in a goal or in an obstacle, so that no other can be certified.
+    pub fn is_all_goal(&self) -> bool {
+        is_empty(&Self::outside(self.goals.iter().chain(&self.obstacles)), &self.plant.states)
     }
 
     /// An error if a part of `start` lies in the states' ranges but outside the cells.

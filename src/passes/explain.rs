@@ -80,9 +80,12 @@ impl Evidence<'_> {
             let Some(cell) =
                 free.clone().find(|&cell| self.plans[cell].needs_network()).or(free.nth(free.clone().count() / 2))
             else {
-                let cause = Cause::new("every cell meets an obstacle", "use finer cells, or smaller obstacles");
-                return report(self.spec.places.partition, "no state is certified".to_owned(), cause)
-                    .filter(|_| self.terrain.goal.count() == 0);
+                let cause = match self.terrain.goal.count() {
+                    0 => Cause::new("every cell meets an obstacle", "use finer cells, or smaller obstacles"),
+                    _ if self.spec.is_all_goal() => return None,
+                    _ => Cause::new("every other cell meets an obstacle", "use finer cells, or give a `start`"),
+                };
+                return report(self.spec.places.partition, "no state outside the goal is certified".to_owned(), cause);
             };
             return report(
                 self.spec.places.partition,

@@ -82,7 +82,11 @@ impl<'a> Checker<'a> {
             }
             Domain::Values(block) => {
                 let values = self.discrete_values(block)?;
-                Some(Input { name, lo: values.first()?.clone(), hi: values.last()?.clone(), values })
+                let input = Input { name, lo: values.first()?.clone(), hi: values.last()?.clone(), values };
+                if !input.fits(Precision::Float64) {
+                    return self.fail(block.span, "floats cannot tell two of these values apart", "remove one of them");
+                }
+                Some(input)
             }
         }
     }

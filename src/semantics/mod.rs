@@ -227,6 +227,8 @@ impl<'a> Checker<'a> {
             starts,
             horizon,
             fallback: fallback?,
+            handovers: Vec::new(),
+            sensing: None,
             architecture: architecture?,
             training: training?,
             open: self.open.clone(),

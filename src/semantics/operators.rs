@@ -4,7 +4,7 @@ use super::evaluate::{Scope, Value};
 use super::{Checker, all};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::enclose::{Binary, Exact, Truth, Unary};
-use crate::model::{Id, Node, Tape, Var};
+use crate::model::{Id, Node, State, Tape, Var};
 use crate::syntax::ast::{Expr, Operator};
 
 const MAX_WHOLE_EXPONENT: i64 = 4096;
@@ -158,10 +158,23 @@ impl<'a> Checker<'a> {
             Operator::Greater => self.graph.below(b, a),
             Operator::GreaterOrEqual => self.graph.at_most(b, a),
             _ => {
+                // A periodic state has the same value a period on.
+                for (value, other, span) in [(a, b, *at_b), (b, a, *at_a)] {
+                    let Some(state) = self.periodic_state(value) else { continue };
+                    let is_outside = |other: &Exact| *other < state.lo || *other >= state.hi;
+                    if self.graph.exact(other).is_some_and(is_outside) {
+                        return self.membership(value, other, other, span);
+                    }
+                }
                 let difference = self.graph.sub(a, b);
                 self.graph.unary(Unary::IsZero, difference)
             }
         })
+    }
+
+    fn periodic_state(&self, value: Id) -> Option<State> {
+        let Node::Var(Var::State(index)) = self.graph.node(value) else { return None };
+        self.states.get(*index)?.state.clone().filter(|state| state.periodic)
     }
 
     /// The ends of a range, which must not be known to be reversed.
@@ -186,8 +199,7 @@ impl<'a> Checker<'a> {
 
     /// `value in [lo, hi]`, which for a periodic state is an arc.
     fn membership(&mut self, value: Id, lo: Id, hi: Id, span: Span) -> Option<Id> {
-        let state = if let Node::Var(Var::State(i)) = self.graph.node(value) { self.states.get(*i) } else { None };
-        let Some(state) = state.and_then(|declared| declared.state.clone()).filter(|state| state.periodic) else {
+        let Some(state) = self.periodic_state(value) else {
             return Some(self.between(value, lo, hi));
         };
         let period = &state.hi - &state.lo;

@@ -4,14 +4,8 @@ use super::dynamics::Equations;
 use super::evaluate::{Reads, Scope};
 use super::{Checker, all};
 use crate::diagnostic::{Diagnostic, Span};
-use crate::enclose::Exact;
-use crate::model::{Function, Input};
+use crate::model::Function;
 use crate::syntax::ast::{Block, EntryKind, Expr};
-
-fn nearest_to_zero(input: &Input) -> Exact {
-    let nearest = input.values.iter().min_by_key(|&value| value.clone().max(-value));
-    nearest.cloned().unwrap_or_else(|| Exact::ZERO.clamp(input.lo.clone(), input.hi.clone()))
-}
 
 impl<'a> Checker<'a> {
     /// The formulas of a block, and whether all of it was understood.
@@ -36,15 +30,13 @@ impl<'a> Checker<'a> {
         (equations, complete)
     }
 
-    pub(super) fn fallback(&mut self) -> Option<Function> {
+    pub(super) fn fallback(&mut self) -> Option<Vec<Option<Function>>> {
         let block = self.only_block("fallback").map(|(_, block)| block);
         let equations = self.input_formulas(block).0;
-        let controls = equations.into_iter().zip(self.declared_inputs()?).map(|(equation, input)| match equation {
-            Some((_, side)) => side,
-            None => Some(self.graph.number(nearest_to_zero(&input))),
-        });
-        let controls = all(controls)?;
-        Some(self.graph.extract(&controls))
+        all(equations.into_iter().map(|equation| match equation {
+            Some((_, side)) => side.map(|side| Some(self.graph.extract(&[side]))),
+            None => Some(None),
+        }))
     }
 
     /// The outer `None` is a failure, and the inner one a spec without a `policy`.

@@ -7,7 +7,7 @@ use super::{Checker, all};
 use crate::diagnostic::Diagnostic;
 use crate::digest::Digest;
 use crate::enclose::{Binary, Exact, Interval};
-use crate::model::{Function, Interior, Region, Var, find_interior};
+use crate::model::{Function, Region, Var, is_empty, states_past_range};
 use crate::syntax::ast::{Block, EntryKind, Expr, ExprKind, Item, Name, Pattern};
 
 const MAX_HORIZON: usize = 1_000_000_000;
@@ -160,12 +160,19 @@ impl<'a> Checker<'a> {
         for item in self.items {
             let Item::Block { keyword: keyword @ Name { text, span }, block } = item else { continue };
             let Some(start) = (text == "start").then(|| self.target(keyword, block)).flatten() else { continue };
-            if self.ranges().is_some_and(|ranges| find_interior(&start.condition, &ranges) == Interior::Empty) {
+            let Some(states) = self.declared_states() else { continue };
+            if is_empty(&start.condition, &states) {
                 self.error(
                     *span,
                     "no state in the ranges meets these conditions",
                     "an empty `start` would claim nothing",
                 );
+            } else if let Some(&state) = states_past_range(&start.condition, &states).first() {
+                let message = format!("`start` reaches past the range of `{}`", states[state].name);
+                let hint = "only its part inside the range is claimed; widen the range, or narrow `start`";
+                let warning =
+                    Diagnostic::warning(*span, message, hint).with(self.states[state].name.span, "declared here");
+                self.report::<()>(warning);
             }
             starts.push(start);
         }

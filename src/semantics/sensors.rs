@@ -9,7 +9,7 @@ use super::evaluate::Reads;
 use super::{Checker, all};
 use crate::diagnostic::Span;
 use crate::enclose::{Binary, Exact, Unary};
-use crate::model::{Disturbance, Function, Graph, Id, Plant, Rates, Region, Spec, State, Var};
+use crate::model::{Disturbance, Function, Graph, Id, Plant, Rates, Region, Sensing, Spec, State, Var};
 use crate::syntax::ast::Item;
 
 pub(super) struct Sensor {
@@ -98,20 +98,70 @@ fn plant_in_readings(plant: &Plant, sensors: &[Sensor]) -> Plant {
     restated
 }
 
+/// A condition on the true state, as one on the reading that is undecided where the error decides it.
+fn condition_on_reading(condition: &Function, states: &[State], sensors: &[Sensor]) -> Function {
+    let graph = &mut Graph::default();
+    let mut point = graph.states(states.len());
+    for (index, sensor) in sensors.iter().enumerate() {
+        let ends = [graph.number(-&sensor.error), graph.number(sensor.error.clone())];
+        let any = graph.binary(Binary::Hull, ends[0], ends[1]);
+        let error = graph.unary(Unary::Fence(index as u32), any);
+        point[sensor.state] = graph.add(point[sensor.state], error);
+    }
+    let parts = condition
+        .graph
+        .flatten(Binary::And, condition.outputs[0])
+        .into_iter()
+        .map(|part| condition.graph.extract(&[part]));
+    let parts: Vec<_> = parts.collect();
+    let is_wrapped = |part: &Function, sensor: &Sensor| Rates::new(part, states).wraps(sensor.state);
+    if !parts.iter().any(|part| sensors.iter().any(|sensor| is_wrapped(part, sensor))) {
+        let outputs = graph.call(condition, |_, var| var.state().map(|state| point[state]));
+        return graph.extract(&outputs);
+    }
+    let all = parts.iter().fold(graph.number(1), |all, part| {
+        let wrapped: Vec<_> =
+            sensors.iter().filter(|sensor| is_wrapped(part, sensor)).map(|sensor| sensor.state).collect();
+        let own = across_seams(graph, part, states, &wrapped, point.clone());
+        graph.binary(Binary::And, all, own)
+    });
+    graph.extract(&[all])
+}
+
+/// A condition at a point that may lie past the seam of each `wrapped` state. It is tested on each side apart,
+/// since an interval around both sides would hold the whole range.
+fn across_seams(graph: &mut Graph, condition: &Function, states: &[State], wrapped: &[usize], point: Vec<Id>) -> Id {
+    /// Each state that is taken apart triples the work.
+    const MAX_APART: usize = 3;
+    let Some((&state, others)) = wrapped.split_first().filter(|_| wrapped.len() <= MAX_APART) else {
+        return match wrapped {
+            [] => graph.call(condition, |_, var| var.state().map(|state| point[state]))[0],
+            _ => Rates::new(condition, states).at(graph, &point)[0],
+        };
+    };
+    let State { lo, hi, .. } = &states[state];
+    let [raised, inside, lowered] = [hi - lo, Exact::ZERO, lo - hi].map(|shift| {
+        let mut point = point.clone();
+        point[state] = graph.sum(shift, [(point[state], Exact::ONE)]);
+        across_seams(graph, condition, states, others, point)
+    });
+    let [lo, hi] = [lo, hi].map(|end| graph.number(end.clone()));
+    let (under, over) = (graph.below(point[state], lo), graph.at_most(hi, point[state]));
+    let not_under = graph.select(over, lowered, inside);
+    graph.select(under, raised, not_under)
+}
+
 /// Restates `spec` in readings. Those that fit a state outside the range become an obstacle.
 pub(super) fn in_readings(mut spec: Spec, sensors: &[Sensor]) -> Spec {
     if sensors.is_empty() {
         return spec;
     }
     let states = &spec.plant.states;
+    let mut errors = vec![Exact::ZERO; states.len()];
+    sensors.iter().for_each(|sensor| errors[sensor.state] = sensor.error.clone());
+    spec.sensing = Some(Sensing { plant: spec.plant.clone(), obstacles: spec.obstacles.clone(), errors });
     for region in spec.obstacles.iter_mut().chain(&mut spec.goals).chain(&mut spec.starts) {
-        let graph = &mut Graph::default();
-        let condition = of_reading(&region.condition, states, sensors, graph, |graph, index| {
-            let ends = [graph.number(-&sensors[index].error), graph.number(sensors[index].error.clone())];
-            let any = graph.binary(Binary::Hull, ends[0], ends[1]);
-            graph.unary(Unary::Fence(index as u32), any)
-        });
-        region.condition = Arc::new(graph.extract(&condition));
+        region.condition = Arc::new(condition_on_reading(&region.condition, states, sensors));
     }
     for Sensor { state, error, span, .. } in
         sensors.iter().filter(|sensor| !states[sensor.state].periodic && !sensor.saturating)

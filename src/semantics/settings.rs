@@ -59,12 +59,10 @@ impl<'a> Checker<'a> {
             } else if self.keyword(value, span, &["float32", "float64"])? == 0 {
                 architecture.precision = Precision::Float32;
                 let narrow_cells = grid?.axes.iter().any(|axis| !axis.fits(Precision::Float32));
-                if narrow_cells
-                    || !self.declared_inputs()?.iter().all(|input| input.limits(Precision::Float32).is_defined())
-                {
+                if narrow_cells || !self.declared_inputs()?.iter().all(|input| input.fits(Precision::Float32)) {
                     return self.fail(
                         span,
-                        "float32 cannot tell some cells, or an input's ends, apart",
+                        "float32 cannot tell some cells, or an input's ends or values, apart",
                         "use `float64`",
                     );
                 }

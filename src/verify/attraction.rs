@@ -1,11 +1,11 @@
 //! Checks a region of attraction: the obligations hold on every box that may meet its level set.
 
-use super::{Checked, Output, Rejection};
-use crate::emit::RegionOfAttraction;
+use super::format_1;
+use super::{Checked, Output, Rejection, faulty};
 use crate::enclose::{LANES, Precision};
 use crate::mesh::{self, Piece};
-use crate::model::basin::{Basin, Chart, Checks, Flaw, Obligations, Setting};
-use crate::model::{Attraction, Named, Regulator, Spec};
+use crate::model::basin::{Basin, Chart, Checks, Flaw, Obligations, RegionOfAttraction, Setting};
+use crate::model::{Regulator, Spec};
 
 /// In additions. A build spends less than half of this on any proof.
 const MAX_WORK: usize = 120_000_000_000;
@@ -18,6 +18,7 @@ fn describe(flaw: Flaw) -> &'static str {
         Flaw::Range => "a step may leave the ranges",
         Flaw::Obstacle => "the region may meet an obstacle",
         Flaw::Invariance => "a step may leave the region",
+        Flaw::Sensor => "a state that fits a reading of status 3 may lie outside the region",
     }
 }
 
@@ -58,42 +59,57 @@ fn fits(basin: &Basin, setting: &Setting) -> bool {
     let is_near = basin.rest.len() == states
         && basin.rest.iter().all(|side| side.is_defined())
         && setting.is_near(&basin.potential.centre);
+    let is_level = |level: f64| level >= 0.0 && Precision::Float32.round(level) == level;
     law_fits
         && basin.potential.fits(states)
         && is_near
-        && basin.level >= 0.0
-        && Precision::Float32.round(basin.level) == basin.level
+        && is_level(basin.level)
+        && is_level(basin.handover_level())
+        && basin.handover_level() <= basin.level
+        && (basin.handover_level.is_none() || setting.in_readings.is_some())
 }
 
 impl Output {
-    pub(super) fn attraction(&mut self, spec: &Spec, claim: &Named<Attraction>) -> Checked<RegionOfAttraction> {
-        let (name, setting) = (&claim.name, Setting::new(spec, claim));
+    /// Checks the spec's `lyapunov` block of this number.
+    pub(super) fn attraction(&mut self, spec: &Spec, index: usize) -> Checked<RegionOfAttraction> {
+        let (name, setting) = (&spec.attractions[index].name, Setting::new(spec, index));
         let Some(basin) = self.certificate.lyapunov.get(name).filter(|basin| fits(basin, &setting)) else {
             return Err(Rejection::Unconfirmed(format!("the certificate has no region that fits `{name}`")));
         };
-        let (chart, level) = (setting.chart(), basin.level);
+        let check = |obligations: Result<Obligations, Flaw>, chart: &Chart, level: f64| {
+            let obligations = obligations.map_err(|flaw| (flaw, basin.potential.centre.clone()));
+            obligations.and_then(|own| cover(&own, chart, level)).map_err(|(flaw, place)| {
+                let (flaw, place) = (describe(flaw), spec.plant.describe(&place));
+                Rejection::Unconfirmed(format!("`{name}`, below level {level}: {flaw} at {place}"))
+            })
+        };
+        let level = basin.level;
+        if let Some(in_readings) = setting.in_readings.as_ref().filter(|_| basin.handover_level() > 0.0) {
+            let chart = in_readings.chart();
+            check(setting.handover_obligations(in_readings, &chart, basin), &chart, basin.handover_level())?;
+        }
         if level > 0.0 {
+            let chart = setting.chart();
             let law = setting.law(&chart, basin.law.as_ref());
-            let obligations = Obligations::new(&chart, &law, &basin.potential, Some(&basin.rest), setting.precision);
-            let covered = obligations
-                .map_err(|flaw| (flaw, basin.potential.centre.clone()))
-                .and_then(|own| cover(&own, &chart, level));
-            let boxes = covered.map_err(|(flaw, place)| {
-                Rejection::Unconfirmed(format!(
-                    "`{name}`, below level {level}: {} at {}",
-                    describe(flaw),
-                    spec.plant.describe(&place)
-                ))
-            })?;
+            let boxes = check(Obligations::new(&chart, &law, &basin.potential, Some(&basin.rest)), &chart, level)?;
             self.confirmed.push(format!("`{name}` is a region of attraction up to level {level}, on {boxes} boxes"));
-        } else {
+        }
+        if basin.handover_level() == 0.0 {
             self.gap.get_or_insert(format!("`{name}` has no region"));
         }
-        if self.summary["lyapunov"][name]["level"].as_f64().is_none_or(|stated| stated > level) {
-            return Err(Rejection::Unconfirmed(format!("summary.json does not give `{name}` the level {level}")));
-        }
-        let region = RegionOfAttraction::new(&spec.plant.states, &setting, basin);
-        self.compare(&format!("{name}.onnx"), &region.to_onnx())?;
-        Ok(region)
+        self.figures.confirm(&["lyapunov", name, "level"], level)?;
+        self.figures.confirm(&["lyapunov", name, "handover_level"], basin.handover_level)?;
+        self.figures.confirm(&["lyapunov", name, "equilibrium"], &basin.potential.centre)?;
+        self.figures.confirm(&["lyapunov", name, "hidden"], basin.potential.hidden())?;
+        self.figures.confirm(&["lyapunov", name, "gains"], basin.law.as_ref().map(|law| &law.gains))?;
+
+        let (region, file) = (RegionOfAttraction::new(&spec.plant, &setting, basin), format!("{name}.onnx"));
+        let model = match self.certificate.version {
+            format_1::VERSION => {
+                format_1::region_onnx(&region, &spec.plant, setting.precision).map_err(faulty(&file))?
+            }
+            _ => region.program(&spec.plant).onnx_model("region"),
+        };
+        self.compare_onnx(&file, &model).map(|()| region)
     }
 }

@@ -6,24 +6,14 @@ use super::law::Networks;
 use super::ranks::{Map, Rank, SAFE, UNCERTIFIED, status};
 use super::regions::{self, Contact, Obstacles};
 use super::steps::{Failure, Fault, Steps};
-use super::{Checked, Output, Rejection, exported, read};
+use super::{Checked, Output, Rejection, c, exported, faulty, format_1, read};
+use crate::emit::c::frame;
 use crate::emit::certificate::{Ranking, Ranks};
-use crate::emit::{Controller, RegionOfAttraction, Tables};
-use crate::enclose::{Binary, Unary};
-use crate::model::{Control, Function, Graph, Plant, Spec};
+use crate::model::program::{Design, Tables};
+use crate::model::{Control, Feedback, Plant, Spec};
 
 fn reject<T>(reason: String) -> Checked<T> {
     Err(Rejection::Unconfirmed(reason))
-}
-
-fn outside_goals(spec: &Spec) -> Function {
-    let mut graph = Graph::default();
-    let inside = spec.goals.iter().fold(graph.number(0), |any, goal| {
-        let own = graph.call(&goal.condition, |_, _| None)[0];
-        graph.binary(Binary::Or, any, own)
-    });
-    let outside = graph.unary(Unary::Not, inside);
-    graph.extract(&[outside])
 }
 
 struct Claim<'c> {
@@ -66,7 +56,7 @@ impl Claim<'_> {
                 let (place, name) = (self.spec.plant.describe(&place), &self.spec.obstacles[obstacle].name);
                 reject(format!("the cell at {place} is certified as clear, but may meet obstacle `{name}`"))
             })?;
-        match regions::find(self.map, &outside_goals(self.spec), [0, 0], Contact::Interior) {
+        match regions::find(self.map, &Spec::outside(&self.spec.goals), [0, 0], Contact::Interior) {
             Some(at) => {
                 reject(format!("the cell at {} has status 3, but is not shown to lie in a goal", self.piece(&at)))
             }
@@ -97,11 +87,8 @@ impl Claim<'_> {
     fn gap(&self) -> Option<String> {
         let enough = if self.spec.goals.is_empty() { SAFE } else { self.spec.horizon.unwrap_or(SAFE - 1) };
         if self.spec.starts.is_empty() {
-            let is_empty = self.map.find(&self.map.whole(), [1, enough]).is_none()
-                && self
-                    .map
-                    .find(&self.map.whole(), [0, 0])
-                    .is_none_or(|_| self.map.find(&self.map.whole(), [1, UNCERTIFIED]).is_some());
+            let has = |ranks| self.map.find(&self.map.whole(), ranks).is_some();
+            let is_empty = !(has([1, enough]) || (has([0, 0]) && self.spec.is_all_goal()));
             return is_empty.then(|| "no state outside the goal is certified".to_owned());
         }
         let missed =
@@ -113,7 +100,8 @@ impl Claim<'_> {
 }
 
 impl Output {
-    pub(super) fn controller(&mut self, spec: &Spec, regions: &[&RegionOfAttraction]) -> Checked {
+    /// `spec` has its regions of attraction in place.
+    pub(super) fn controller(&mut self, spec: &Spec) -> Checked {
         let misfit = |file: &str| Rejection::Unconfirmed(format!("the tables of {file} do not fit the spec's cells"));
         let ranking = self.certificate.controller.as_ref().ok_or_else(|| misfit("the certificate"))?;
         let map = Map::new(&spec.plant.grid, ranking).ok_or_else(|| misfit("the certificate"))?;
@@ -133,33 +121,35 @@ impl Output {
         let tables = exported::tables(&read(&self.folder, "controller.onnx")?, spec, ranking, map.cells())
             .ok_or_else(|| misfit("controller.onnx"))?;
         let plant = Arc::new(Plant { grid: map.grid.clone(), ..(*spec.plant).clone() });
-        let resolved = Spec {
-            plant: plant.clone(),
-            ..spec.with_regions(&regions.iter().map(|region| &region.condition).collect::<Vec<_>>()).into_owned()
-        };
+        let resolved = Spec { plant: plant.clone(), ..spec.clone() };
 
         let claim = Claim { spec: &resolved, map: &map, tables: &tables };
         let (max_steps, obstacles) = (claim.check_statuses()?, claim.check_regions(swept)?);
-        if self.summary["max_steps"].as_u64().is_none_or(|stated| stated < max_steps.into())
-            || spec.horizon.is_some_and(|horizon| horizon < max_steps)
-        {
-            return reject(format!(
-                "a rank is {max_steps} steps, which is more than the horizon or summary.json's `max_steps`"
-            ));
+        if spec.horizon.is_some_and(|horizon| horizon < max_steps) {
+            return reject(format!("a rank is {max_steps} steps, which is more than the horizon"));
         }
         let networks = (spec.control == Control::Synthesised).then(|| Networks::new(&plant, &tables));
-        let law = spec.policy().cloned().or(networks.as_ref().map(Networks::law)).unwrap_or_default();
-        let boxes = Steps::new(&plant, &map, &obstacles, networks, &law, tables.precision)
+        let control_error = networks.as_ref().map(Networks::control_error);
+        let feedback = match (spec.policy(), &networks) {
+            (Some(policy), _) => Feedback::exported(&plant, policy),
+            (_, networks) => {
+                Feedback::new(&plant, &networks.as_ref().map(Networks::law).unwrap_or_default(), tables.precision)
+            }
+        };
+        let boxes = Steps::new(&plant, &map, &obstacles, networks, feedback, tables.precision)
             .check_all()
             .or_else(|failure| reject(claim.describe(failure)))?;
         let gap = claim.gap();
 
-        let mut controller = Controller::new(&resolved, tables);
-        controller.hand_over(spec, regions);
-        let (onnx, c) = rayon::join(|| controller.to_onnx(), || controller.to_c());
-        self.compare("controller.onnx", &onnx)?;
-        self.compare("controller.c", c.source.as_bytes())?;
-        self.compare("controller.h", c.header.as_bytes())?;
+        self.figures.confirm(&["max_steps"], max_steps)?;
+        self.cell_figures(Some(&map))?;
+        if let Some(control_error) = control_error {
+            self.figures.confirm(&["networks", "count"], tables.networks())?;
+            self.figures.confirm(&["networks", "hidden"], &tables.topology.hidden)?;
+            self.figures.confirm(&["networks", "precision"], tables.precision)?;
+            self.figures.confirm(&["networks", "control_error"], control_error)?;
+        }
+        self.compare_exports(Design::new(&resolved, tables))?;
         let progress = if max_steps > 0 {
             format!(", and reaches the goal within {max_steps} steps from status 2")
         } else {
@@ -168,5 +158,35 @@ impl Output {
         self.confirmed.push(format!("the controller is safe from status 1 and 2{progress}, on {boxes} boxes"));
         self.gap = self.gap.take().or(gap);
         Ok(())
+    }
+
+    /// Without a controller there are no cells.
+    pub(super) fn cell_figures(&mut self, map: Option<&Map>) -> Checked {
+        let census = map.map(Map::census).unwrap_or_default();
+        let counts =
+            [("total", census.cells), ("goal", census.goal), ("safe", census.safe), ("reaching", census.reaching)];
+        counts.into_iter().try_for_each(|(name, count)| self.figures.confirm(&["cells", name], count))?;
+        self.figures.confirm(&["reaching_share"], census.reaching_share)
+    }
+
+    /// Checks that the exported files compute the program that `design` comes to.
+    fn compare_exports(&self, design: Design<'_>) -> Checked {
+        let (plant, precision) = (&design.spec.plant, design.tables.precision);
+        let header = frame::header(precision, &plant.state_names(), &plant.input_names());
+        self.compare_text("controller.h", |text| c::compare_header(text, &header))?;
+        let (onnx, c) = if self.certificate.version == format_1::VERSION {
+            let controller = format_1::Controller::new(&design).map_err(faulty("the controller"))?;
+            rayon::join(
+                || self.compare_onnx("controller.onnx", &controller.onnx()),
+                || self.compare_text("controller.c", |text| controller.compare_c(text)),
+            )
+        } else {
+            let controller = design.assemble();
+            rayon::join(
+                || self.compare_onnx("controller.onnx", &controller.program().onnx_model("controller")),
+                || self.compare_text("controller.c", |text| c::compare(text, controller.program())),
+            )
+        };
+        onnx.and(c)
     }
 }

@@ -7,22 +7,42 @@ use rustc_hash::FxHashMap;
 use super::ranks::Map;
 use super::steps::Part;
 use crate::enclose::{Binary, End, Exact, ExactInterval, Interval};
-use crate::model::{Graph, Plant, Tape, Var};
+use crate::model::{Graph, Plant, Tape, Var, motions};
 
 /// For each state, then for each state's sweep in a true flow: its change, and where it ends up.
-pub struct Motions(Vec<[Tape; 2]>);
+pub struct Motions {
+    forms: Vec<Vec<Tape>>,
+    /// If it is thorough: for each motion, its change and its landing in mean-value form. The landing is a third form too.
+    pub mean_value: Option<Tape>,
+}
 
 impl Motions {
-    pub fn new(plant: &Plant) -> Self {
+    pub fn new(plant: &Plant, is_thorough: bool) -> Self {
         let (graph, states) = (&mut Graph::default(), plant.states.len());
         let (present, mut changes) =
             (graph.states(states), graph.call(&plant.unclamped().0.plus_states(-1), |_, _| None));
         if let Some(terms) = plant.flow_terms().map(|terms| graph.call(&terms, |_, _| None)) {
             changes.iter_mut().zip(&terms).for_each(|(change, &slack)| *change = graph.add(*change, slack));
-            changes.extend(&terms[states..]);
+            for (change, &rough) in changes.iter_mut().zip(&terms[2 * states..]) {
+                *change = graph.binary(Binary::Meet, rough, *change);
+            }
+            changes.extend(&terms[states..2 * states]);
         }
-        let tapes = |(&change, &present)| [change, graph.add(present, change)].map(|root| Tape::new(graph, &[root]));
-        Self(changes.iter().zip(present.iter().cycle()).map(tapes).collect())
+        let tapes =
+            |(&change, &present)| [change, graph.add(present, change)].map(|root| Tape::new(graph, &[root])).into();
+        let mut forms: Vec<Vec<_>> = changes.iter().zip(present.iter().cycle()).map(tapes).collect();
+        let mean_value = is_thorough.then(|| {
+            let inputs: Vec<_> = (0..plant.inputs.len()).map(|input| graph.var(Var::Input(input))).collect();
+            let motions = motions(graph, plant, &inputs);
+            for (index, (forms, motion)) in forms.iter_mut().zip(&motions).enumerate() {
+                let centre = graph.var(Var::Centre(index % states));
+                let next = graph.add(centre, motion.landing);
+                forms.push(Tape::new(graph, &[next]));
+                forms[0] = Tape::new(graph, &[motion.step]);
+            }
+            Tape::new(graph, &motions.iter().flat_map(|motion| [motion.step, motion.landing]).collect::<Vec<_>>())
+        });
+        Self { forms, mean_value }
     }
 }
 
@@ -51,8 +71,14 @@ impl Exactly<'_> {
 
     fn value(&self, var: Var) -> Option<ExactInterval> {
         let between = |lo: &Exact, hi: &Exact| ExactInterval::closed(lo.clone(), hi.clone());
+        let centre = |state: usize| {
+            let side = self.side(state);
+            (&side.lo.value + &side.hi.value).scaled(1, 2)
+        };
         match var {
             Var::State(state) => Some(self.side(state)),
+            Var::Centre(state) => Some(ExactInterval::point(centre(state))),
+            Var::Local(state) => Some(self.side(state).add(&ExactInterval::point(-&centre(state)))),
             Var::Disturbance(wind) => {
                 Some(between(&self.plant.disturbances[wind].lo, &self.plant.disturbances[wind].hi))
             }
@@ -68,9 +94,11 @@ impl Exactly<'_> {
     }
 
     fn enclose(&self, motion: usize, form: usize, memo: &mut Memo) -> Option<Rc<ExactInterval>> {
-        let tape = &self.motions.0[motion][form];
+        let tape = &self.motions.forms[motion][form];
         let names = tape.vars().iter().flat_map(|var| match *var {
-            Var::State(state) => [self.part.at[state] as u64, self.part.piece.0[state].into()],
+            Var::State(state) | Var::Centre(state) | Var::Local(state) => {
+                [self.part.at[state] as u64, self.part.piece.0[state].into()]
+            }
             Var::Input(input) => [self.inputs[input].0.lo.to_bits(), self.inputs[input].0.hi.to_bits()],
             _ => [0; 2],
         });
@@ -79,16 +107,17 @@ impl Exactly<'_> {
                 tape.vars().iter().map(|&var| Some((var, self.value(var)?))).collect::<Option<_>>()?;
             tape.enclose_exactly(|var| values[&var].clone()).pop()?.map(Rc::new)
         };
-        memo.0.entry(names.chain([(2 * motion + form) as u64]).collect()).or_insert_with(compute).clone()
+        memo.0.entry(names.chain([(3 * motion + form) as u64]).collect()).or_insert_with(compute).clone()
     }
 
     /// Drops the ends of `cover`, on the fine grid, that a motion's image does not meet.
     pub fn trim(&self, motion: usize, cover: &mut [i64; 2], memo: &mut Memo) {
         let state = motion % self.plant.states.len();
-        let (axis, reads_itself) =
-            (&self.map.fine.axes[state], self.motions.0[motion][0].vars().contains(&Var::State(state)));
+        let (axis, forms) = (&self.map.fine.axes[state], &self.motions.forms[motion]);
         let by_change = self.enclose(motion, 0, memo).map(|change| Rc::new(change.add(&self.side(state))));
-        for image in by_change.into_iter().chain(reads_itself.then(|| self.enclose(motion, 1, memo)).flatten()) {
+        // The other forms are no tighter unless the change depends on the state itself.
+        let others = (1..forms.len()).filter(|_| forms[0].vars().contains(&Var::State(state)));
+        for image in by_change.into_iter().chain(others.filter_map(|form| self.enclose(motion, form, memo))) {
             let is_past_end = |index: i64| !axis.is_periodic() && index == axis.cells() as i64;
             if !is_past_end(cover[0] + 1) && axis.exact_face(cover[0] + 1).is_some_and(|face| image.lo.value >= face) {
                 cover[0] = (cover[0] + 1).min(cover[1]);

@@ -2,11 +2,11 @@
 
 use prost::Message;
 
-use crate::emit::Tables;
 use crate::emit::certificate::Ranking;
 use crate::enclose::Precision;
 use crate::import::proto::{Element, Model, Tensor};
 use crate::mesh::Splits;
+use crate::model::program::Tables;
 use crate::model::{Control, Spec, Status, Topology};
 
 const MAX_LAYERS: usize = 8;

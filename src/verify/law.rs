@@ -1,7 +1,7 @@
 //! Encloses a local network on a box by one affine law, whose offset is an interval.
 
-use crate::emit::Tables;
 use crate::enclose::{Exact, Interval};
+use crate::model::program::Tables;
 use crate::model::{Floats, Function, Graph, Layer, Plant, Rounding, Var};
 
 /// Bounds the relative rounding error of a sum over the widest layer, with room for the bound's own.
@@ -34,6 +34,11 @@ impl<'n> Networks<'n> {
             (0..output.units).map(|input| rounding.error(&weights[output.unit(input)], &features)).collect()
         };
         Self { plant, tables, errors: tables.weights.chunks(tables.topology.weights()).map(errors).collect(), layers }
+    }
+
+    /// The most that an export's rounding moves a control.
+    pub fn control_error(&self) -> f64 {
+        self.errors.iter().flatten().fold(0.0, |most, &own| own.max(most))
     }
 
     /// Each input as offset + Σ gain (x - middle). `Var::Law` counts the middles, then each input's offset and gains.

@@ -4,10 +4,15 @@
 //! It uses nothing of the passes, the analyses or the driver, and searches for nothing.
 
 mod attraction;
+mod c;
 mod controller;
+mod counterexample;
 mod exact;
 mod exported;
+mod figures;
+mod format_1;
 mod law;
+mod onnx;
 mod ranks;
 mod regions;
 mod stability;
@@ -17,12 +22,13 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use serde_json::Value;
-
 use crate::diagnostic::Diagnostic;
+use crate::emit::Summary;
 use crate::emit::certificate::Certificate;
+use crate::import::proto::Model;
 use crate::model::{Control, Spec};
 use crate::semantics::{self, Files};
+use figures::Figures;
 
 /// The largest output file that is read.
 const MAX_OUTPUT_BYTES: u64 = 8 << 30;
@@ -52,7 +58,7 @@ type Checked<T = ()> = Result<T, Rejection>;
 struct Output {
     folder: PathBuf,
     certificate: Certificate,
-    summary: Value,
+    figures: Figures,
     /// A line for each claim that is confirmed.
     confirmed: Vec<String>,
     /// The first thing that the spec asks for and the output does not claim.
@@ -102,14 +108,14 @@ impl Output {
             .as_ref()
             .map(|own| own.version)
             .or_else(|_| parse(Certificate::FILE, &bytes).map(|own: Versioned| own.version))?;
-        if version != Certificate::VERSION {
+        if !(format_1::VERSION..=Certificate::VERSION).contains(&version) {
             return Err(Rejection::Unreadable(format!(
                 "{} has format {version}, which needs a later rav",
                 Certificate::FILE
             )));
         }
-        let summary = parse("summary.json", &read(folder, "summary.json")?)?;
-        Ok(Self { folder: folder.to_owned(), certificate: parsed?, summary, confirmed: Vec::new(), gap: None })
+        let figures = Figures(parse("summary.json", &read(folder, "summary.json")?)?);
+        Ok(Self { folder: folder.to_owned(), certificate: parsed?, figures, confirmed: Vec::new(), gap: None })
     }
 
     fn spec(&self, path: Option<&Path>) -> Checked<Spec> {
@@ -126,33 +132,49 @@ impl Output {
         checked.spec.ok_or_else(|| Rejection::Unreadable(format!("the spec has errors\n{errors}")))
     }
 
-    /// Checks that a file is what the writer makes of what has been checked.
-    fn compare(&self, name: &str, expected: &[u8]) -> Checked {
-        let found = read(&self.folder, name)?;
-        let differs = found
-            .iter()
-            .zip(expected)
-            .position(|(a, b)| a != b)
-            .or((found.len() != expected.len()).then(|| found.len().min(expected.len())));
-        let Some(offset) = differs else { return Ok(()) };
-        let line = 1 + found[..offset].iter().filter(|&&byte| byte == b'\n').count();
-        let place = if name.ends_with(".onnx") { format!("byte {offset}") } else { format!("line {line}") };
-        Err(Rejection::Unconfirmed(format!("{name} is not the function that was checked: it differs at {place}")))
+    fn compare_onnx(&self, name: &str, expected: &Model) -> Checked {
+        onnx::compare(&read(&self.folder, name)?, expected).map_err(differs(name))
+    }
+
+    fn compare_text(&self, name: &str, compare: impl FnOnce(&str) -> Result<(), String>) -> Checked {
+        compare(&encoding_rs::UTF_8.decode_with_bom_removal(&read(&self.folder, name)?).0).map_err(differs(name))
     }
 
     fn check(&mut self, spec: &Spec) -> Checked {
-        let regions = spec.attractions.iter().map(|claim| self.attraction(spec, claim)).collect::<Checked<Vec<_>>>()?;
-        spec.stabilities.iter().try_for_each(|claim| self.stability(spec, claim))?;
-        if spec.control != Control::Unclaimed {
-            self.controller(spec, &regions.iter().collect::<Vec<_>>())?;
+        let regions = (0..spec.attractions.len()).map(|index| self.attraction(spec, index).map(Arc::new));
+        let spec = spec.with_regions(&regions.collect::<Checked<Vec<_>>>()?);
+        spec.stabilities.iter().try_for_each(|claim| self.stability(&spec, claim))?;
+        if spec.control == Control::Unclaimed {
+            self.cell_figures(None).and_then(|()| self.figures.confirm(&["max_steps"], 0))?;
+        } else {
+            self.controller(&spec)?;
         }
-        match self.gap.take() {
-            Some(gap) if self.summary["verdict"] == "proven" => {
-                Err(Rejection::Unconfirmed(format!("summary.json says proven, but {gap}")))
+        let verdict = self.figures.take(&["verdict"]);
+        match (verdict.as_str(), &self.gap) {
+            (Some("proven"), None) => {}
+            (Some("proven"), Some(gap)) => {
+                return Err(Rejection::Unconfirmed(format!("summary.json says proven, but {gap}")));
             }
-            gap => gap.map_or(Ok(()), |gap| Err(Rejection::Incomplete(format!("the output is truthful, but {gap}")))),
+            (Some("violated"), _) => self.counterexample(&spec)?,
+            (Some("unproven"), _) => _ = self.gap.get_or_insert_with(|| "its verdict is unproven".to_owned()),
+            _ => return Err(Rejection::Unconfirmed(format!("summary.json has the verdict {verdict}"))),
         }
+        let version = self.certificate.version;
+        self.figures.confirm(&["version"], version)?;
+        self.figures.confirm(&["states"], spec.plant.state_names())?;
+        self.figures.confirm(&["inputs"], spec.plant.input_names())?;
+        self.figures.confirm(&["estimates"], (version != format_1::VERSION).then_some(Summary::ESTIMATES))?;
+        self.figures.finish()?;
+        self.gap.take().map_or(Ok(()), |gap| Err(Rejection::Incomplete(format!("the output is truthful, but {gap}"))))
     }
+}
+
+fn differs(file: &str) -> impl FnOnce(String) -> Rejection {
+    move |place| Rejection::Unconfirmed(format!("{file} is not the function that was checked: {place}"))
+}
+
+fn faulty(what: &str) -> impl FnOnce(String) -> Rejection {
+    move |fault| Rejection::Unconfirmed(format!("{what} has a fault of format 1: {fault}"))
 }
 
 /// Checks the output in `folder` on the current thread pool, and gives a line for each claim.

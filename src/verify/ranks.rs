@@ -25,6 +25,17 @@ pub fn status(rank: Rank) -> Status {
 /// The first and the last fine index on each axis. Periodic ones need not be wrapped.
 pub type Block = smallvec::SmallVec<[[i64; 2]; 6]>;
 
+/// How many cells have each status throughout, as `summary.json` counts them.
+#[derive(Default)]
+pub struct Census {
+    pub cells: usize,
+    pub goal: usize,
+    pub safe: usize,
+    pub reaching: usize,
+    /// Of the safe volume.
+    pub reaching_share: f64,
+}
+
 pub struct Map {
     pub grid: Grid,
     pub fine: Grid,
@@ -102,6 +113,23 @@ impl Map {
                 &self.pieces[*number as usize * self.splits.pieces_per_root()..][..self.splits.pieces_per_root()]
             }
         }
+    }
+
+    pub fn census(&self) -> Census {
+        let mut census = Census { cells: self.cells(), ..Census::default() };
+        let is_uniform = self.grid.axes.iter().all(Axis::is_uniform);
+        let (mut reaching_volume, mut safe_volume) = (0.0, 0.0);
+        for (cell, &([least, most], _)) in self.cells.iter().enumerate().filter(|(_, own)| own.0[0] != UNCERTIFIED) {
+            census.goal += usize::from(most == 0);
+            census.safe += usize::from(most != 0 && most != UNCERTIFIED);
+            census.reaching += usize::from(least > 0 && most < SAFE);
+            let ranks = self.of_cell(cell);
+            let volume = if is_uniform { 1.0 } else { self.grid.share(&self.coordinates(cell)) } / ranks.len() as f64;
+            let below = |end: Rank| volume * ranks.iter().filter(|&rank| (1..end).contains(rank)).count() as f64;
+            reaching_volume += below(SAFE);
+            safe_volume += below(UNCERTIFIED);
+        }
+        Census { reaching_share: if safe_volume > 0.0 { reaching_volume / safe_volume } else { 0.0 }, ..census }
     }
 
     pub fn whole(&self) -> Block {

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::ranks::{Block, Map, Rank, UNCERTIFIED};
 use crate::enclose::{End, ExactInterval, Interval, LANES, Truth};
 use crate::model::relax::Relaxation;
-use crate::model::{Coordinates, Function, Region, Tape};
+use crate::model::{Coordinates, Function, Region, Tape, may_hold_in_parts};
 
 /// A piece on which a condition stays open is cut into at most this many boxes.
 const MAX_PARTS: usize = 4096;
@@ -34,12 +34,7 @@ impl Condition<'_> {
     }
 
     fn may_hold(&self, boxes: &[Vec<Interval>]) -> Vec<bool> {
-        let mut relaxed = self.relaxation.batch();
-        let batch = |boxes: &[Vec<Interval>]| {
-            relaxed.run(|lane, var| var.state().map_or(Interval::UNDEFINED, |axis| boxes[lane % boxes.len()][axis]));
-            (0..boxes.len()).map(|lane| relaxed.range(0).get(lane).truth() != Truth::Never).collect::<Vec<_>>()
-        };
-        boxes.chunks(LANES).flat_map(batch).collect()
+        self.relaxation.truths(boxes).into_iter().map(|truth| truth != Truth::Never).collect()
     }
 
     /// Only exact ends show that a region which touches a face stays out.
@@ -50,27 +45,7 @@ impl Condition<'_> {
             let side = ExactInterval { lo: End::closed(cuts.cuts()[first].clone()), hi: cuts.exact_cell(last).hi };
             if contact == Contact::Interior { side.interior() } else { side }
         };
-        ExactInterval::floats(self.tape.enclose_exactly(side)[0].as_ref()).truth() != Truth::Never
-    }
-
-    fn may_hold_in_parts(&self, block: &Block) -> bool {
-        let mut open = vec![self.sides(block)];
-        for &axis in self.axes.iter().cycle() {
-            let halves = |sides: &Vec<Interval>| {
-                let Interval { lo, hi } = sides[axis];
-                [(lo, sides[axis].mid()), (sides[axis].mid(), hi)]
-                    .map(|(lo, hi)| [&sides[..axis], &[Interval { lo, hi }], &sides[axis + 1..]].concat())
-            };
-            let parts: Vec<_> = open.iter().flat_map(halves).collect();
-            open = self.may_hold(&parts).into_iter().zip(parts).filter_map(|(may, part)| may.then_some(part)).collect();
-            if open.is_empty()
-                || open.len() > MAX_PARTS
-                || open[0][axis].width() < 1e-9 * self.map.fine.axes[axis].range().width()
-            {
-                break;
-            }
-        }
-        !open.is_empty()
+        self.tape.enclose_exactly(side).iter().all(|own| ExactInterval::floats(own.as_ref()).truth() != Truth::Never)
     }
 
     /// The two halves of a block, cut between cells where it has several.
@@ -113,7 +88,15 @@ pub fn find(map: &Map, condition: &Function, ranks: [Rank; 2], contact: Contact)
             }
             match condition.halves(block) {
                 Some(halves) => open.extend(halves),
-                None if condition.may_hold_in_parts(block) => return Some(piece),
+                None if may_hold_in_parts(
+                    &condition.relaxation,
+                    condition.sides(block),
+                    &condition.axes,
+                    MAX_PARTS,
+                ) =>
+                {
+                    return Some(piece);
+                }
                 None => {}
             }
         }

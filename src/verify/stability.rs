@@ -2,9 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
-
-use super::{Checked, Output, Rejection, read};
+use super::{Checked, Output, Rejection, format_1, read};
 use crate::enclose::Interval;
 use crate::mesh::{self, Piece};
 use crate::model::relax::{Labeller, Labelling};
@@ -129,28 +127,6 @@ fn check_rows(rows: &[Row], labeller: &Labeller, ranges: &[Interval]) -> Result<
     mesh::in_tasks(&families, 8, || [labeller.start(), labeller.start()], check).into_iter().collect()
 }
 
-/// The rows' share of the range, or else the figure that `stated` gets wrong.
-fn check_figures(stated: &Value, rows: &[Row]) -> Result<f64, String> {
-    let mut shares = BTreeMap::<i64, f64>::new();
-    for row in rows {
-        *shares.entry(row.label).or_default() += 0.5_f64.powi(row.piece.depth() as i32);
-    }
-    let share = shares.values().fold(0.0, |sum, share| sum + share);
-    let is_near =
-        |stated: &Value, own: f64| stated.as_f64().is_some_and(|stated| (stated - own).abs() <= 1e3 * SHARE_ERROR);
-    if !is_near(&stated["share"], share) {
-        return Err(format!("its boxes' share, {share}"));
-    }
-    if stated["boxes"] != rows.len() {
-        return Err(format!("its number of boxes, {}", rows.len()));
-    }
-    let has_each = shares.iter().all(|(label, &own)| is_near(&stated["labels"][label.to_string()], own));
-    if !has_each || stated["labels"].as_object().is_none_or(|labels| labels.len() != shares.len()) {
-        return Err(format!("its labels' shares, {shares:?}"));
-    }
-    Ok(share)
-}
-
 impl Output {
     /// Format 1 claims labels in exact arithmetic, and later ones as their networks run.
     pub(super) fn stability(&mut self, spec: &Spec, claim: &Named<Stability>) -> Checked {
@@ -170,12 +146,18 @@ impl Output {
             |(), lines| lines.iter().map(|&line| row(line, &ranges)).collect::<Vec<_>>(),
         );
         let rows = rows.into_iter().flatten().collect::<Result<Vec<_>, _>>().map_err(reject)?;
-        let exact = (self.certificate.version == 1).then(|| claim.problem.label.exact());
+        let exact = (self.certificate.version == format_1::VERSION).then(|| claim.problem.label.exact());
         let labeller = Labeller::new(exact.as_ref().unwrap_or(&claim.problem.label), &ranges);
         check_rows(&rows, &labeller, &ranges).map_err(reject)?;
 
-        let share = check_figures(&self.summary["stability"][name], &rows)
-            .map_err(|figure| Rejection::Unconfirmed(format!("summary.json does not give `{name}` {figure}")))?;
+        let mut shares = BTreeMap::<i64, f64>::new();
+        for row in &rows {
+            *shares.entry(row.label).or_default() += 0.5_f64.powi(row.piece.depth() as i32);
+        }
+        let share = shares.values().fold(0.0, |sum, share| sum + share);
+        self.figures.confirm(&["stability", name, "share"], share)?;
+        self.figures.confirm(&["stability", name, "boxes"], rows.len())?;
+        self.figures.confirm(&["stability", name, "labels"], shares)?;
         if share < 1.0
             && share - SHARE_ERROR < claim.problem.coverage.as_ref().map_or(0.0, |wanted| wanted.enclosure().hi)
         {

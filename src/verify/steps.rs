@@ -1,12 +1,14 @@
 //! Checks that each step from a certified piece is safe, and that it lowers the rank.
 
+use std::sync::OnceLock;
+
 use super::exact::{Exactly, Memo, Motions};
 use super::law::{Law, Networks};
 use super::ranks::{Block, Map, Rank, SAFE, UNCERTIFIED};
 use super::regions::Obstacles;
-use crate::enclose::{Interval, LANES, Precision};
+use crate::enclose::{Interval, LANES, Lanes, Precision};
 use crate::mesh::{self, Piece, Sides};
-use crate::model::{Coordinates, Feedback, Floats, Function, Images, Plant, Var};
+use crate::model::{Coordinates, Feedback, Floats, Images, Plant, Tape, Var};
 
 const CELLS_PER_TASK: usize = 2048;
 /// A task gives up after this many halvings below the pieces, and this many more for each of its pieces.
@@ -47,7 +49,9 @@ pub struct Steps<'s> {
     /// Absent under a given policy.
     networks: Option<Networks<'s>>,
     feedback: Feedback,
+    /// The plain forms, and those that are tried once these have failed.
     motions: Motions,
+    thorough_motions: OnceLock<Motions>,
     /// For each state, the fine indices between which its next value is held.
     limits: Vec<[i64; 2]>,
     winds: Vec<Interval>,
@@ -73,14 +77,24 @@ impl<'s> Steps<'s> {
         map: &'s Map,
         obstacles: &'s Obstacles,
         networks: Option<Networks<'s>>,
-        law: &Function,
+        feedback: Feedback,
         precision: Precision,
     ) -> Self {
-        let feedback = Feedback::new(plant, law, Precision::Float64);
         let limits = map.fine.axes.iter().zip(&feedback.limits).map(|(axis, limits)| axis.cells_of(limits)).collect();
         let winds = plant.disturbances.iter().map(|wind| wind.range()).collect();
         let unsaturated = plant.inputs.iter().map(|input| input.limits(precision)).collect();
-        Self { unsaturated, plant, map, obstacles, networks, feedback, motions: Motions::new(plant), limits, winds }
+        Self {
+            unsaturated,
+            plant,
+            map,
+            obstacles,
+            networks,
+            feedback,
+            motions: Motions::new(plant, false),
+            thorough_motions: OnceLock::new(),
+            limits,
+            winds,
+        }
     }
 
     /// Cuts a cell along the mesh until each part has one rank.
@@ -126,8 +140,43 @@ impl<'s> Steps<'s> {
         .map_or(Ok(()), Err)
     }
 
+    /// Narrows `images` by the intervals of [`Motions::mean_value`], which are tighter where a disturbance or a kink
+    /// makes the slack, since no halving lessens that.
+    fn tighten(&self, images: &mut Images<'_>, mean_value: &Tape, boxes: &[Sides]) {
+        let mut batch = mean_value.batch();
+        for (lane, sides) in boxes.iter().enumerate() {
+            batch.load(lane, |var| match var {
+                Var::State(axis) => sides[axis],
+                Var::Centre(axis) => Interval::point(sides[axis].mid()),
+                Var::Local(axis) => Interval::symmetric(sides[axis].radius()),
+                Var::Input(input) => images.controls[input].get(lane),
+                Var::Disturbance(wind) => self.winds[wind],
+                _ => Interval::UNDEFINED,
+            });
+        }
+        batch.run();
+        let narrow = |lanes: &mut Lanes, lane: usize, by: Interval| {
+            lanes.set(lane, Interval::pick(lanes.get(lane).is_defined(), lanes.get(lane).meet(by), by));
+        };
+        let motions =
+            images.next.iter_mut().zip(&mut images.step).chain(images.swept.iter_mut().zip(&mut images.sweep));
+        for (motion, (reached, change)) in motions.enumerate() {
+            for (lane, sides) in boxes.iter().enumerate() {
+                let state = motion % sides.len();
+                let landing = Interval::point(sides[state].mid()) + batch.output(2 * motion + 1).get(lane);
+                narrow(change, lane, batch.output(2 * motion).get(lane));
+                narrow(reached, lane, self.feedback.hold(state, landing));
+            }
+        }
+    }
+
     /// The outcome for each of up to [`LANES`] parts.
-    fn check(&self, parts: &[Part], Worker { images, laws, memo }: &mut Worker<'_>) -> Vec<Result<(), Fault>> {
+    fn check(
+        &self,
+        parts: &[Part],
+        forms: &Motions,
+        Worker { images, laws, memo }: &mut Worker<'_>,
+    ) -> Vec<Result<(), Fault>> {
         let axes = self.plant.states.len();
         let (spans, sides): (Vec<Block>, Vec<Sides>) = parts
             .iter()
@@ -150,6 +199,7 @@ impl<'s> Steps<'s> {
             Var::Law(index) => laws[lane.min(last)].values[index],
             _ => Interval::UNDEFINED,
         });
+        forms.mean_value.iter().for_each(|tape| self.tighten(images, tape, &sides));
         // The next states, then the sweeps.
         let motions = images.next.iter().zip(&images.step).chain(images.swept.iter().zip(&images.sweep));
         let covers = motions.enumerate().map(|(motion, (reached, change))| {
@@ -161,7 +211,7 @@ impl<'s> Steps<'s> {
         });
         let covers: Vec<_> = covers.collect();
         let outcome = |(lane, part): (usize, &Part)| {
-            let input = |(index, control): (usize, &crate::enclose::Lanes)| {
+            let input = |(index, control): (usize, &Lanes)| {
                 let networks = self.networks.as_ref();
                 let choice = networks
                     .filter(|_| self.plant.inputs[index].is_discrete())
@@ -175,14 +225,13 @@ impl<'s> Steps<'s> {
                 images.controls.iter().enumerate().map(input).collect::<Result<smallvec::SmallVec<[_; 4]>, _>>()?;
             for (first, covers) in (0..).step_by(axes).zip(covers.chunks(axes)) {
                 // A state that cannot fall does not leave its piece downward, however near to the face it is.
-                let side =
-                    |((cover, change), [own, end]): (&(crate::model::Covers, &crate::enclose::Lanes), &[i64; 2])| {
-                        let [lo, hi] = cover.get(lane).ok_or(Fault::Undefined)?.map(|offset| own + offset);
-                        Ok([
-                            if change.lo[lane] >= 0.0 { lo.max(*own) } else { lo },
-                            if change.hi[lane] <= 0.0 { hi.min(*end) } else { hi },
-                        ])
-                    };
+                let side = |((cover, change), [own, end]): (&(crate::model::Covers, &Lanes), &[i64; 2])| {
+                    let [lo, hi] = cover.get(lane).ok_or(Fault::Undefined)?.map(|offset| own + offset);
+                    Ok([
+                        if change.lo[lane] >= 0.0 { lo.max(*own) } else { lo },
+                        if change.hi[lane] <= 0.0 { hi.min(*end) } else { hi },
+                    ])
+                };
                 let image = covers.iter().zip(&spans[lane]).map(side).collect::<Result<Block, _>>()?;
                 let judge = |image: &Block| self.judge(part.rank, &mut image.clone(), first == 0);
                 let Err(fault) = judge(&image) else { continue };
@@ -199,7 +248,7 @@ impl<'s> Steps<'s> {
                 for axis in 0..axes {
                     if std::mem::replace(&mut hoped[axis], image[axis]) != image[axis] && judge(&hoped).is_err() {
                         let exactly =
-                            Exactly { plant: self.plant, map: self.map, motions: &self.motions, part, inputs: &inputs };
+                            Exactly { plant: self.plant, map: self.map, motions: forms, part, inputs: &inputs };
                         exactly.trim(first + axis, &mut hoped[axis], memo);
                         judge(&hoped)?;
                     }
@@ -224,7 +273,12 @@ impl<'s> Steps<'s> {
     }
 
     /// How many boxes it bounded.
-    fn check_cells(&self, cells: std::ops::Range<usize>, worker: &mut Worker<'_>) -> Result<usize, Failure> {
+    fn check_cells(
+        &self,
+        cells: std::ops::Range<usize>,
+        forms: &Motions,
+        worker: &mut Worker<'_>,
+    ) -> Result<usize, Failure> {
         let (mut open, whole) = (Vec::new(), Piece::whole(self.plant.states.len()));
         for cell in cells.rev().filter(|&cell| !matches!(self.map.of_cell(cell), [0 | UNCERTIFIED])) {
             self.parts(
@@ -237,7 +291,7 @@ impl<'s> Steps<'s> {
         while !open.is_empty() {
             let parts = open.split_off(open.len().saturating_sub(LANES));
             bounded += parts.len();
-            for (lane, (part, outcome)) in parts.iter().zip(self.check(&parts, worker)).enumerate() {
+            for (lane, (part, outcome)) in parts.iter().zip(self.check(&parts, forms, worker)).enumerate() {
                 let Err(fault) = outcome else { continue };
                 spare -= usize::from(spare > 0 && part.piece.depth() >= self.map.splits.0.len());
                 let Some(axis) =
@@ -262,7 +316,14 @@ impl<'s> Steps<'s> {
             memo: Memo::default(),
         };
         let check = |worker: &mut Worker<'_>, first: &[usize]| {
-            self.check_cells(first[0]..(first[0] + per_task).min(self.map.cells()), worker)
+            let cells = first[0]..(first[0] + per_task).min(self.map.cells());
+            self.check_cells(cells.clone(), &self.motions, worker).or_else(|_| {
+                let forms = self.thorough_motions.get_or_init(|| Motions::new(self.plant, true));
+                let plain = std::mem::take(&mut worker.memo);
+                let outcome = self.check_cells(cells, forms, worker);
+                worker.memo = plain;
+                outcome
+            })
         };
         firsts.chunks(64).try_fold(0, |total, firsts| {
             Ok(total + mesh::in_tasks(firsts, 1, worker, check).into_iter().sum::<Result<usize, _>>()?)

@@ -6,7 +6,7 @@ use crate::common::{CART, build, check, edited, example, spec};
 
 /// The exact value that a constant expression folds to.
 fn value(definitions: &str, expression: &str) -> Option<Exact> {
-    let fallback = spec(&format!("{definitions}\n{CART}fallback {{ u = {expression} }}")).fallback;
+    let fallback = spec(&format!("{definitions}\n{CART}fallback {{ u = {expression} }}")).fallback(None);
     fallback.graph.exact(fallback.outputs[0]).cloned()
 }
 

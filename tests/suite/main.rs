@@ -19,6 +19,7 @@ mod output_folder;
 mod plants;
 mod policies;
 mod projection;
+mod proofs;
 mod properties;
 mod regions;
 mod relaxations;

@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 
 use rav::enclose::Interval;
-use rav::model::{Tape, Var};
+use rav::model::Var;
 use rav::passes::reach::reach;
 use rav::{Pass, Status, Verdict};
 
@@ -259,9 +259,7 @@ fn every_library_function_has_its_documented_value() {
             "use std::{path}\nfn sin(a) = 0\nstate x in [-9, 9]\nstate y in [-9, 9]\ninput u in [-1, 1]
              dynamics {{ next (x, y) = (x, y) }}\nfallback {{ u = {expression} }}"
         ));
-        Tape::new(&spec.fallback.graph, &spec.fallback.outputs)
-            .enclose(|var| Interval::point(if var == Var::State(0) { x } else { y }))[0]
-            .mid()
+        spec.fallback(None).tape().enclose(|var| Interval::point(if var == Var::State(0) { x } else { y }))[0].mid()
     };
     let mut random = fastrand::Rng::with_seed(17);
     for _ in 0..20 {

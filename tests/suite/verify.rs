@@ -118,7 +118,7 @@ fn harmful_changes_to_a_controller_are_rejected_with_their_place() {
     );
     robot.rejects(&[robot.with_text("summary.json", "\"max_steps\": 8", "\"max_steps\": 7")], "`max_steps`");
     robot.rejects(
-        &[robot.with_text("controller.c", "sum > 0 ? sum : 0", "sum")],
+        &[robot.with_text("controller.c", "sum > 0 || !rectifies ? sum : 0", "sum")],
         "controller.c is not the function that was checked: it differs at line",
     );
 }
@@ -154,7 +154,7 @@ fn harmful_changes_to_claims_are_rejected_with_their_place() {
         .rejects(&basin(|basin| basin.level = f64::from(basin.level as f32 * 1.02)), "v is not shown to fall at p = ");
     output.rejects(&basin(|basin| basin.potential.frame[0][1] *= -1.0), "v is not shown to fall at p = ");
     output.rejects(&basin(|basin| basin.potential.centre[0] = 0.01), "no equilibrium is shown to lie at p = 0.01");
-    output.rejects(&basin(|basin| basin.level /= 2.0), "summary.json does not give `origin` the level");
+    output.rejects(&basin(|basin| basin.level /= 2.0), "summary.json gives `lyapunov.origin.level` as");
     output.rejects(
         &[output.with_spec(|text| format!("{text}\nobstacle pin {{ (p - 0.5)^2 + q^2 < 1e-9 }}"))],
         "may meet an obstacle at p = 0.",
@@ -162,7 +162,7 @@ fn harmful_changes_to_claims_are_rejected_with_their_place() {
     let row = String::from_utf8(output.file("side.csv").to_vec()).unwrap().lines().nth(1).unwrap().to_owned();
     output.rejects(&[output.with_text("side.csv", ",0\n", ",1\n")], "the label is not shown to be 1");
     output.rejects(&[output.with_text("side.csv", &row, &format!("{row}\n{row}"))], "lines 2 and 3 may overlap");
-    output.rejects(&[output.with_text("side.csv", &format!("{row}\n"), "")], "its boxes' share");
+    output.rejects(&[output.with_text("side.csv", &format!("{row}\n"), "")], "`stability.side.share`");
     output.rejects(&[output.with_text("side.csv", &row, "0,1,0,1,0")], "line 2 is not a box of the mesh");
 }
 
@@ -192,20 +192,136 @@ fn damaged_outputs_never_cause_a_panic() {
     assert!(rejected > rounds(540), "{rejected}");
 }
 
-/// These files are never written again: every later release must accept them as they are.
+/// A copy of a stored output. The stored files are never written again: every later release must accept them.
+fn stored(name: &str) -> Output {
+    let (copy, folder) =
+        (tempfile::tempdir().unwrap(), Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/suite/stored"));
+    let file = |entry: std::io::Result<fs::DirEntry>| {
+        let (name, bytes) =
+            entry.map(|own| (own.file_name().into_string().unwrap(), fs::read(own.path()).unwrap())).unwrap();
+        fs::write(copy.path().join(&name), &bytes).unwrap();
+        (name, bytes)
+    };
+    let files = fs::read_dir(folder.join(name)).unwrap().map(file).collect();
+    Output(copy, files)
+}
+
+const STORED: [&str; 4] = ["format_1", "format_1_policy", "format_2", "format_2_policy"];
+
 #[test]
-fn stored_outputs_of_every_format_are_accepted() {
-    let stored = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/suite/stored");
-    assert_eq!(compiler(0).verify(stored.join("format_1"), None).unwrap().len(), 3);
-    assert!(compiler(0).verify(stored.join("format_1"), Some(&stored.join("every_claim.rav"))).is_ok());
+fn stored_outputs_of_every_format_are_accepted_whatever_their_line_ends() {
+    for name in STORED {
+        let output = stored(name);
+        assert_eq!(output.with(&[]).unwrap().len(), if name.ends_with("policy") { 1 } else { 3 }, "{name}");
+        let texts = output.1.iter().filter(|file| !file.0.ends_with(".onnx"));
+        let converted =
+            |(name, bytes): &'_ (String, Vec<u8>)| (name.clone(), String::from_utf8_lossy(bytes).replace('\n', "\r\n"));
+        let converted: Vec<_> = texts.map(converted).collect();
+        output
+            .with(&converted.iter().map(|(name, text)| (&name[..], text.clone().into_bytes())).collect::<Vec<_>>())
+            .unwrap();
+    }
+    let spec = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/suite/stored/every_claim.rav");
+    assert!(compiler(0).verify(stored("format_1").0.path(), Some(&spec)).is_ok());
+}
+
+#[test]
+fn a_changed_digit_or_operator_of_an_export_is_rejected_in_every_format() {
+    let mut random = fastrand::Rng::with_seed(9);
+    for name in STORED {
+        let output = stored(name);
+        let source = String::from_utf8(output.file("controller.c").to_vec()).unwrap();
+        let (code, body) = (source.find("#include").unwrap(), source.rfind("\n};\n").unwrap());
+        let (mut rejected, rounds) = (0, if name.ends_with("policy") { 60 } else { 12 });
+        for round in 0..rounds {
+            let swaps =
+                [(" < ", " > "), (" + ", " - "), (" >= ", " > "), ("0x1.", "-0x1."), (" * ", " / "), (",1,", ",2,")];
+            let from = random.usize(if round % 3 == 0 { code } else { body }..source.len() - 400);
+            let found = swaps.iter().filter_map(|(old, new)| Some((from + source[from..].find(old)?, old, new))).min();
+            let Some((at, old, new)) = found else { continue };
+            let changed = [&source[..at], new, &source[at + old.len()..]].concat();
+            output.rejects(
+                &[("controller.c", changed.into_bytes())],
+                "controller.c is not the function that was checked",
+            );
+            rejected += 1;
+        }
+        assert!(rejected > rounds / 2);
+        for (old, new) in [
+            (&b"\x22\x03Add"[..], &b"\x22\x03Sub"[..]),
+            (b"\x22\x03Max", b"\x22\x03Min"),
+            (b"\x22\x03Mul", b"\x22\x03Div"),
+        ] {
+            let mut bytes = output.file("controller.onnx").to_vec();
+            let places: Vec<_> = (0..bytes.len()).filter(|&at| bytes[at..].starts_with(old)).collect();
+            bytes[places[random.usize(..places.len())]..][..new.len()].copy_from_slice(new);
+            output.rejects(&[("controller.onnx", bytes)], "controller.onnx is not the function that was checked");
+        }
+    }
+}
+
+#[test]
+fn names_layout_and_the_order_of_terms_are_free() {
+    let output = Output::of(&format!(
+        "{}policy {{ u = 1 + 0.25 * x + 0.125 * sin(x) }}",
+        edited(CART, "partition controller { offset u: 8 }", "")
+    ));
+    let source = String::from_utf8(output.file("controller.c").to_vec()).unwrap();
+    let sum = source.lines().find(|line| line.contains("= 1.0 + ")).unwrap();
+    let terms: Vec<_> = sum.trim_end_matches(';').split(" + ").collect();
+    let reordered = format!("{} + {} /* swapped */\n\t+ {}; // done", terms[0], terms[2], terms[1]);
+    let changed = source.replace(sum, &reordered).replace("reading_", "input_number_").replace("    ", "");
+    output.with(&[("controller.c", changed.into_bytes())]).unwrap();
+    for hidden in ["/* *\\\n/ return 2; /* */", "// ??/", "const real state[] = {1.0};"] {
+        let changed = source.replace("double *control) {\n", &format!("double *control) {{\n{hidden}\n"));
+        output.rejects(&[("controller.c", changed.into_bytes())], "controller.c is not the function");
+    }
+}
+
+#[test]
+fn every_figure_is_checked_or_listed_as_an_estimate() {
+    fn leaves(value: &serde_json::Value, path: String, found: &mut Vec<String>) {
+        match value {
+            serde_json::Value::Object(fields) => {
+                fields.iter().for_each(|(name, own)| leaves(own, format!("{path}/{name}"), found))
+            }
+            serde_json::Value::Array(entries) => {
+                entries.last().into_iter().for_each(|own| leaves(own, format!("{path}/{}", entries.len() - 1), found))
+            }
+            _ => found.push(path),
+        }
+    }
+    let refuted = format!(
+        "{}policy {{ u = -1 }}\ndisturbance w in [0, 0]",
+        edited(CART, "partition controller { offset u: 8 }", "")
+    );
+    for output in [stored("format_2"), Output::of(&refuted)] {
+        let (summary, mut paths): (serde_json::Value, _) =
+            (serde_json::from_slice(output.file("summary.json")).unwrap(), Vec::new());
+        leaves(&summary, String::new(), &mut paths);
+        for path in paths {
+            let mut changed = summary.clone();
+            let figure = changed.pointer_mut(&path).unwrap();
+            *figure = figure
+                .as_u64()
+                .map(|whole| (whole + 1).into())
+                .or(figure.as_f64().map(|x| (1.01 * x + 0.01).into()))
+                .unwrap_or("other".into());
+            let is_listed = |estimate: &&str| {
+                estimate.split('.').zip(path[1..].split('/')).all(|(own, part)| own == "*" || own == part)
+            };
+            let outcome = output.with(&[("summary.json", changed.to_string().into_bytes())]);
+            let is_rejected = matches!(outcome, Err(Rejection::Unconfirmed(_)));
+            assert_eq!(is_rejected, !rav::Summary::ESTIMATES.iter().any(is_listed), "{path}: {outcome:?}");
+        }
+    }
 }
 
 #[test]
 fn the_checker_uses_nothing_of_the_passes() {
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     let folders = ["verify", "model", "mesh", "enclose", "import", "semantics", "emit/c", "emit/onnx"];
-    let emit =
-        ["certificate", "controller", "domain", "region", "tables"].map(|name| source.join(format!("emit/{name}.rs")));
+    let emit = [source.join("emit/certificate.rs")];
     let files = folders
         .iter()
         .flat_map(|folder| walkdir::WalkDir::new(source.join(folder)))

@@ -102,7 +102,7 @@ impl<'l> Linearisation<'l> {
     /// The equilibrium of the closed loop near `given`.
     pub fn settle(&self, law: &Function, given: &[f64]) -> Result<Linear, Misfit> {
         let (plant, states) = (&self.chart.plant, given.len());
-        let law = Slopes::new(&plant.applied(law), states, 0);
+        let law = Slopes::new(&plant.applied(law, self.chart.precision), states, 0);
         let closed = |function: &Slopes, point: &[f64]| {
             let (inputs, gains) = evaluate(self.chart, &law, point, &[]);
             let (values, slopes) = evaluate(self.chart, function, point, &inputs);

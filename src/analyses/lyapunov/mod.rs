@@ -9,9 +9,9 @@ mod train;
 
 use serde::{Deserialize, Serialize};
 
-use crate::enclose::{Interval, Precision};
-use crate::model::basin::{Basin, Flaw, Obligations, Potential, Setting};
-use crate::model::{Candidate, Function, Regulator};
+use crate::enclose::Interval;
+use crate::model::basin::{Basin, Chart, Flaw, Law, Obligations, Potential, Setting};
+use crate::model::{Candidate, Regulator};
 use crate::passes::Monitor;
 use level::{Level, Prover};
 use linear::Linearisation;
@@ -71,8 +71,7 @@ pub struct Attracted {
 
 struct Search<'s> {
     world: World<'s>,
-    law: &'s Function,
-    precision: Precision,
+    law: &'s Law,
     survey: Points,
 }
 
@@ -80,7 +79,7 @@ impl Search<'_> {
     /// Proves what it can up to `limit`, and gives the share of the range below that level.
     fn prove(&self, potential: &Potential, limit: f64) -> (Level, f64) {
         let World { chart, ranges, monitor, .. } = &self.world;
-        let obligations = match Obligations::new(chart, self.law, potential, None, self.precision) {
+        let obligations = match Obligations::new(chart, self.law, potential, None) {
             Ok(obligations) => obligations,
             Err(flaw) => return (Level { flaws: vec![(flaw, potential.centre.clone())], ..Level::default() }, 0.0),
         };
@@ -121,6 +120,14 @@ impl Search<'_> {
     }
 }
 
+/// The greatest level of a reading's v that no step passes, and that puts every true state in the region.
+fn handover_level(setting: &Setting, in_readings: &Setting, basin: &Basin, monitor: &dyn Monitor) -> f64 {
+    let chart: Chart = in_readings.chart();
+    let Ok(obligations) = setting.handover_obligations(in_readings, &chart, basin) else { return 0.0 };
+    let budget = PLANAR_PROOF_WORK / (obligations.cost() + 500);
+    Prover { obligations: &obligations, ranges: &chart.ranges(), budget, monitor }.prove(basin.level).level
+}
+
 pub fn attract(setting: &Setting, monitor: &dyn Monitor) -> Result<Attracted, Misfit> {
     let (chart, given) = (setting.chart(), setting.given());
     let linearisation = Linearisation::new(&chart, setting);
@@ -131,7 +138,7 @@ pub fn attract(setting: &Setting, monitor: &dyn Monitor) -> Result<Attracted, Mi
         Regulator::Formula(_) => None,
     };
     let law = setting.law(&chart, lqr.as_ref().map(|lqr| &lqr.0));
-    let mut linear = linearisation.settle(&law, lqr.as_ref().map_or(&given, |lqr| &lqr.0.centre))?;
+    let mut linear = linearisation.settle(&law.exact, lqr.as_ref().map_or(&given, |lqr| &lqr.0.centre))?;
     if let Some((_, cost)) = lqr.as_ref().filter(|lqr| lqr.1.clone().cholesky().is_some()) {
         linear.cost = cost.clone();
     }
@@ -140,12 +147,11 @@ pub fn attract(setting: &Setting, monitor: &dyn Monitor) -> Result<Attracted, Mi
         linear.quadratic(&cost_to_go).zip(linear.quadratic(&linear.cost)).ok_or(Misfit::NotSmooth)?;
 
     let (world, max_steps) = (
-        World::new(&chart, &law, monitor),
+        World::new(&chart, &law.exact, setting.sensor_errors(), monitor),
         ((SIMULATED_DECAYS / slowest_decay) as usize).clamp(400, MAX_SIMULATED_STEPS),
     );
     let count = (8 * SURVEY_WORK / (world.step_cost() * max_steps)).clamp(1 << 13, 1 << (15 + given.len().min(4)));
-    let search =
-        Search { survey: Points::spread(&world.ranges, count), world, law: &law, precision: setting.precision };
+    let search = Search { survey: Points::spread(&world.ranges, count), world, law: &law };
     let (level, quadratic_share) = search.prove(&quadratic, f64::MAX);
     let near =
         if level.level > 0.0 { level.level } else { 0.01 * search.world.first_fault(&quadratic, &search.survey) };
@@ -170,7 +176,9 @@ pub fn attract(setting: &Setting, monitor: &dyn Monitor) -> Result<Attracted, Mi
         learned.filter(is_better).unwrap_or((quadratic, level, quadratic_share));
     let rest = if rest.is_empty() { potential.centre.iter().copied().map(Interval::point).collect() } else { rest };
     let slices = slices::slices(&search.world, &finish, [(&potential, level), (&baseline.0, baseline.1)]);
-    let basin = Basin { law: lqr.map(|lqr| lqr.0), potential, rest, level };
+    let mut basin = Basin { law: lqr.map(|lqr| lqr.0), potential, rest, level, handover_level: None };
+    basin.handover_level =
+        setting.in_readings.as_ref().map(|readings| handover_level(setting, readings, &basin, monitor));
     Ok(Attracted {
         basin,
         share,

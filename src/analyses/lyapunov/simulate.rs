@@ -1,6 +1,6 @@
 //! Samples of the closed loop: where a state goes in one step, and whether it converges. They prove nothing.
 
-use crate::enclose::{Interval, LANES, Precision, vectorized};
+use crate::enclose::{Interval, LANES, vectorized};
 use crate::mesh;
 use crate::model::basin::{Chart, Potential};
 use crate::model::{Feedback, Function, Graph, Simulator, Tape, Var};
@@ -79,6 +79,8 @@ pub struct World<'w> {
     /// Whether a state is in an obstacle.
     blocked: Tape,
     calm: Vec<Lanes>,
+    /// For each state, the most that the law's reading of it is off. Empty without sensors.
+    sensor_errors: Vec<f64>,
     pub monitor: &'w dyn Monitor,
 }
 
@@ -104,18 +106,26 @@ impl Potential {
 }
 
 impl<'w> World<'w> {
-    pub fn new(chart: &'w Chart, law: &Function, monitor: &'w dyn Monitor) -> Self {
+    pub fn new(chart: &'w Chart, law: &Function, sensor_errors: Vec<f64>, monitor: &'w dyn Monitor) -> Self {
         let mut graph = Graph::default();
         let obstacles: Vec<_> = chart.obstacles.iter().map(|obstacle| graph.call(obstacle, |_, _| None)[0]).collect();
         let blocked = graph.total(obstacles);
         let calm =
             (0..chart.plant.disturbances.len()).map(|wind| [chart.calm(Var::Disturbance(wind)).mid(); LANES]).collect();
-        let feedback = Feedback::new(&chart.plant, law, Precision::Float64);
-        Self { chart, ranges: chart.ranges(), feedback, blocked: Tape::new(&graph, &[blocked]), calm, monitor }
+        let feedback = Feedback::new(&chart.plant, law, chart.precision);
+        Self {
+            chart,
+            ranges: chart.ranges(),
+            feedback,
+            blocked: Tape::new(&graph, &[blocked]),
+            calm,
+            sensor_errors,
+            monitor,
+        }
     }
 
     pub fn is_disturbed(&self) -> bool {
-        !self.calm.is_empty()
+        !self.calm.is_empty() || !self.sensor_errors.is_empty()
     }
 
     pub fn step_cost(&self) -> usize {
@@ -155,7 +165,16 @@ impl<'w> World<'w> {
             let winds: Vec<_> =
                 if gusts { self.chart.plant.disturbances.iter().map(gust).collect() } else { self.calm.clone() };
             self.mark_collisions(blocked, states, &mut collides);
+            // A misread state is taken to move as its reading would, which is near enough for training.
+            let misread = |error: &f64| [(); LANES].map(|()| [-error, *error][random.below(2)]);
+            let errors: Vec<_> = self.sensor_errors.iter().filter(|_| gusts).map(misread).collect();
+            let shift = |states: &mut [Lanes], sign: f64| {
+                let pairs = states.as_flattened_mut().iter_mut().zip(errors.as_flattened());
+                pairs.for_each(|(x, error)| *x += sign * error);
+            };
+            shift(states, 1.0);
             simulator.step(states, &winds);
+            shift(states, -1.0);
             self.mark_collisions(blocked, states, &mut collides);
             for lane in 0..count {
                 results.extend(states.iter().map(|lanes| if collides[lane] { f64::NAN } else { lanes[lane] }));

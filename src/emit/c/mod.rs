@@ -1,27 +1,18 @@
-//! `controller.c` and `controller.h`: the function of `controller.onnx`, in C99.
+//! `controller.c` and `controller.h`: a [`Program`] in C99, with a statement for each operation.
 
-mod formula;
+pub(crate) mod frame;
 mod tables;
 
 use std::fmt::Write;
 
-use super::Controller;
-use super::domain::{Domain, Extent};
-use crate::enclose::Precision;
+use rustc_hash::FxHashMap;
+
+use crate::enclose::{Binary, Unary};
+use crate::model::program::{Controller, DenseLayer, Extent, Instruction, Op, Program, Value};
 use tables::{Tables, distinct};
 
-/// Stated in both files.
-const VERSION: u32 = 1;
-
-const PRELUDE: &str = r#"#include "controller.h"
-
-#include <math.h>
-#include <stdint.h>
-
-#if defined(__FAST_MATH__) || (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__)
-#error "the proof needs IEEE arithmetic: compile without -ffast-math and -ffinite-math-only"
-#endif
-"#;
+/// A longer sum is a loop over a table.
+const MAX_SPELLED_TERMS: usize = 8;
 
 pub struct CSource {
     pub header: String,
@@ -30,228 +21,229 @@ pub struct CSource {
     pub table_bytes: usize,
 }
 
-/// Appends a line of C.
+/// Appends a line to the function's body.
 macro_rules! put {
-    ($text:expr, $($line:tt)*) => {{ writeln!($text, $($line)*).ok(); }};
+    ($writer:expr, $($line:tt)*) => {{ writeln!($writer.body, "    {}", format_args!($($line)*)).ok(); }};
+}
+
+struct Writer<'p> {
+    program: &'p Program,
+    tables: Tables,
+    body: String,
+    /// What stands for each value as an operand.
+    operands: Vec<String>,
+    /// The arrays of operands so far, by their entries.
+    lists: FxHashMap<String, String>,
+    /// The expressions for the lookups that are stored together with an earlier one.
+    lookups: FxHashMap<Value, String>,
 }
 
 impl Controller {
     pub fn to_c(&self) -> CSource {
-        let (mut tables, states) =
-            (Tables { text: String::new(), bytes: 0, precision: self.precision() }, self.lookups.len());
-        let mut functions = reduction(&tables, "on_cells", &self.domain) + &self.legalisation(&tables);
-        functions += &tables.formula("fallback", &self.fallback.function);
-        let mut body = format!("    real x[{states}];\n");
-        if !self.handovers.is_empty() {
-            functions += &reduction(&tables, "in_range", &self.range);
-            put!(body, "    if (in_range(state, x)) {{\n        real law[1 + RAV_INPUTS];");
-            for (index, handover) in self.handovers.iter().enumerate() {
-                functions += &tables.formula(&format!("region{index}"), &handover.function);
-                put!(
-                    body,
-                    "        region{index}(x, law);\n        if (law[0] > 0) {{\n            legalise(law + 1, control);\n            return RAV_IN_GOAL;\n        }}"
-                );
-            }
-            put!(body, "    }}");
-        }
-        put!(body, "    int status = RAV_UNCERTIFIED;\n    real wanted[RAV_INPUTS];\n    if (on_cells(state, x)) {{");
-        body += &self.c_search(&mut tables);
-        if let Some(policy) = &self.policy {
-            functions += &tables.formula("policy", &policy.function);
-        }
-        if let Some(law) = self
-            .policy
-            .as_ref()
-            .map(|_| "            policy(x, wanted);\n".to_owned())
-            .or_else(|| self.c_network(&mut tables))
-        {
-            put!(
-                body,
-                "        if (status == RAV_SAFE || status == RAV_REACHING) {{\n{law}            legalise(wanted, control);\n            return status;\n        }}"
-            );
-        }
-        put!(body, "    }}\n    fallback(x, wanted);\n    legalise(wanted, control);\n    return status;");
-
-        let (real, entry) = if self.precision() == Precision::Float32 {
-            ("float", "rav_control_f32")
-        } else {
-            ("double", "rav_control")
+        let program = self.program();
+        let mut writer = Writer {
+            program,
+            tables: Tables { text: String::new(), bytes: 0, precision: program.precision },
+            body: String::new(),
+            operands: Vec::new(),
+            lists: FxHashMap::default(),
+            lookups: FxHashMap::default(),
         };
-        let mut source = format!(
-            "/* Written by rav, format {VERSION}. `rav verify` rejects any change. */\n{PRELUDE}\ntypedef {real} real;\n\n"
-        );
-        put!(source, "{}\n{functions}int {entry}(const {real} *state, {real} *control) {{\n{body}}}", tables.text);
-        if self.precision() == Precision::Float32 {
-            source += include_str!("widened.c.in");
+        program.instructions().for_each(|(value, instruction)| writer.instruction(value, instruction));
+        for (index, control) in program.outputs[0].values.iter().enumerate() {
+            put!(writer, "control[{index}] = {};", writer.operands[control.index()]);
         }
-        CSource { header: self.header(), source, table_bytes: tables.bytes }
-    }
+        put!(writer, "return (int){};", writer.operands[program.outputs[1].values[0].index()]);
 
-    /// Names are made of letters and digits, so they cannot end a comment.
-    fn header(&self) -> String {
-        let (states, inputs) = (&self.plant.states, &self.plant.inputs);
-        let narrow = "\n/* The same without the conversions: all of the arithmetic is in float. */\nint rav_control_f32(const float *state, float *control);\n";
-        format!(
-            include_str!("header.h.in"),
-            version = VERSION,
-            state_count = states.len(),
-            input_count = inputs.len(),
-            states = states.iter().map(|state| state.name.as_str()).collect::<Vec<_>>().join(", "),
-            inputs = inputs.iter().map(|input| input.name.as_str()).collect::<Vec<_>>().join(", "),
-            narrow = if self.precision() == Precision::Float32 { narrow } else { "" },
-        )
-    }
-
-    fn legalisation(&self, tables: &Tables) -> String {
-        let mut text = "/* Makes each input finite, and one that the spec allows. */\nstatic void legalise(const real *wanted, real *control) {\n    real u;\n".to_owned();
-        for (input, (limits, choices)) in self.limits.iter().zip(&self.choices).enumerate() {
-            let [lo, hi] = [limits.lo, limits.hi].map(|end| tables.real(end));
-            let above =
-                |pair: &[f64]| format!("u > {} ? {} : ", tables.real(pair[0].midpoint(pair[1])), tables.real(pair[1]));
-            let legal = match choices.is_empty() {
-                true => format!("u > {hi} ? {hi} : u > {lo} ? u : "),
-                false => choices.windows(2).rev().map(above).collect(),
-            };
-            put!(text, "    u = isfinite(wanted[{input}]) ? wanted[{input}] : 0;\n    control[{input}] = {legal}{lo};");
+        let Writer { tables, body, .. } = writer;
+        let used = frame::helpers(program.precision).filter(|(name, _)| body.contains(&format!("{name}(")));
+        let helpers: String = used.map(|(_, text)| text.trim_end().to_owned() + "\n\n").collect();
+        let [entry, ending] = frame::entry(program.precision);
+        let source = [
+            frame::BANNER,
+            &frame::prelude(program.precision),
+            "\n",
+            &helpers,
+            &tables.text,
+            "\n",
+            entry,
+            &body,
+            "}\n",
+            ending,
+        ];
+        CSource {
+            header: frame::BANNER.to_owned() + &program.c_header(),
+            source: source.concat(),
+            table_bytes: tables.bytes,
         }
-        text + "    (void)u;\n}\n\n"
-    }
-
-    /// Finds each axis's piece by comparisons alone, which is exact, and from those the status and the `network`.
-    fn c_search(&self, tables: &mut Tables) -> String {
-        let (own, mut text) = (&self.tables, String::new());
-        let (mut cell, mut path) = (Vec::new(), vec!["0u".to_owned()]);
-        for (axis, lookup) in self.lookups.iter().enumerate() {
-            put!(text, "        uint32_t piece{axis} = 0;");
-            let mut left = lookup.starts.len();
-            if left > 1 {
-                tables.reals(&format!("starts{axis}"), &lookup.starts);
-            }
-            while left > 1 {
-                put!(
-                    text,
-                    "        piece{axis} += (uint32_t)(x[{axis}] >= (real)starts{axis}[piece{axis} + {0}u]) * {0}u;",
-                    left / 2
-                );
-                left -= left / 2;
-            }
-            let paths: Vec<_> = own.splits.paths(axis).into_iter().map(|path| path as u32).collect();
-            put!(text, "        const uint32_t cell{axis} = piece{axis} / {}u;", paths.len());
-            cell.push(format!("cell{axis} * {}u", own.strides[axis]));
-            path.extend((paths.len() > 1).then(|| {
-                tables.look_up(&format!("paths{axis}"), &paths, &format!("(piece{axis} % {}u)", paths.len()))
-            }));
-        }
-        put!(text, "        const uint32_t cell = {};", cell.join(" + "));
-        // One number says both how a cell's status runs and which network it has.
-        let (patterns, per_cell) = (own.patterns.len() / own.splits.pieces_per_root(), own.splits.pieces_per_root());
-        let pairs: Vec<_> = own
-            .pattern_of_cell
-            .iter()
-            .zip(&own.network_of_cell)
-            .map(|(&pattern, &network)| [pattern, network])
-            .collect();
-        let (kinds, kind_of_cell) = distinct(pairs.iter().map(|pair| &pair[..]));
-        put!(
-            text,
-            "        const uint32_t kind = {};\n        (void)kind;",
-            tables.look_up("kinds", &kind_of_cell, "cell")
-        );
-        let of_kind = |part: usize| kinds.iter().skip(part).step_by(2).copied().collect::<Vec<_>>();
-        let pattern = tables.look_up("patterns", &of_kind(0), "kind");
-        if patterns * per_cell > crate::Status::ALL.len() {
-            put!(text, "        const uint32_t piece = {pattern} * {per_cell}u + {};", path.join(" + "));
-            let statuses: Vec<_> = own.patterns.iter().map(|&status| status as u32).collect();
-            put!(text, "        status = (int){};", tables.look_up("statuses", &statuses, "piece"));
-        } else {
-            put!(text, "        status = (int){pattern};");
-        }
-        if own.networks() > 0 {
-            put!(text, "        const uint32_t network = {};", tables.look_up("networks", &of_kind(1), "kind"));
-        }
-        text
-    }
-
-    /// Sets `wanted`. Networks that have a layer in common share it.
-    fn c_network(&self, tables: &mut Tables) -> Option<String> {
-        let (own, mut text) = (Some(&self.tables).filter(|own| own.networks() > 0)?, String::new());
-        let (reads, layers) = (&own.topology.reads, own.topology.layers());
-        let mut places = Vec::new();
-        for &axis in reads {
-            let per_cell = 1 << own.splits.halvings(axis);
-            for (name, values) in [("centres", &self.lookups[axis].centres), ("scales", &self.lookups[axis].scales)] {
-                tables.reals(&format!("{name}{axis}"), &values.iter().copied().step_by(per_cell).collect::<Vec<_>>());
-            }
-            places.push(format!("(x[{axis}] - (real)centres{axis}[cell{axis}]) * (real)scales{axis}[cell{axis}]"));
-        }
-        if !reads.is_empty() {
-            put!(
-                text,
-                "            const real values0[] = {{\n                {}\n            }};",
-                places.join(",\n                ")
-            );
-        }
-        for (depth, layer) in
-            layers.iter().enumerate().filter(|(depth, _)| !reads.is_empty() || depth + 1 == layers.len())
-        {
-            let (rows, numbers) =
-                distinct(own.weights.chunks(own.topology.weights()).map(|weights| &weights[layer.start..layer.end()]));
-            tables.reals(&format!("layer{depth}"), &rows);
-            let (is_last, inputs, units) = (depth + 1 == layers.len(), layer.inputs, layer.units);
-            let (target, number) = (
-                if is_last { "wanted".to_owned() } else { format!("values{}", depth + 1) },
-                tables.look_up(&format!("layer{depth}_of"), &numbers, "network"),
-            );
-            if !is_last {
-                put!(text, "            real {target}[{units}];");
-            }
-            put!(text, "            for (uint32_t unit = 0; unit < {units}u; unit++) {{");
-            put!(text, "                const uint32_t first = ({number} * {units}u + unit) * {}u;", inputs + 1);
-            put!(text, "                real sum = (real)layer{depth}[first + {inputs}u];");
-            if !reads.is_empty() {
-                put!(
-                    text,
-                    "                for (uint32_t i = 0; i < {inputs}u; i++) sum += (real)layer{depth}[first + i] * values{depth}[i];"
-                );
-            }
-            put!(
-                text,
-                "                {target}[unit] = {};\n            }}",
-                if is_last { "sum" } else { "sum > 0 ? sum : 0" }
-            );
-        }
-        Some(text)
     }
 }
 
-/// A function that does what [`Domain::reduce`] does, and tells whether the result is in the domain.
-fn reduction(tables: &Tables, name: &str, domain: &Domain) -> String {
-    let mut text = format!("static int {name}(const real *state, real *x) {{\n    int inside = 1;\n");
-    for (axis, Extent { ends, accepted, period }) in domain.extents.iter().enumerate() {
-        let ([lo, hi, least, most], x) =
-            ([ends.lo, ends.hi, accepted.lo, accepted.hi].map(|end| tables.real(end)), format!("x[{axis}]"));
-        put!(text, "    {x} = state[{axis}];\n    if (!({x} >= {lo} && {x} <= {hi})) {{");
-        if accepted == ends {
-            put!(text, "        inside = 0;\n    }}");
-            continue;
-        }
-        put!(text, "        if ({x} >= {least} && {x} <= {most}) {{");
-        if *period != 0.0 {
-            put!(
-                text,
-                "            /* Volatile, so that each step is rounded and none is fused. */\n            volatile real turns = {x} - {lo};"
-            );
-            put!(
-                text,
-                "            turns = turns / {0};\n            turns = {1} * {0};\n            {x} -= turns;",
-                tables.real(*period),
-                tables.math("floor", "turns")
-            );
-        }
-        put!(
-            text,
-            "            {x} = {x} > {hi} ? {hi} : {x} > {lo} ? {x} : {lo};\n        }} else {{\n            inside = 0;\n        }}\n    }}"
-        );
+impl Writer<'_> {
+    fn of(&self, value: &Value) -> &str {
+        &self.operands[value.index()]
     }
-    text + "    return inside;\n}\n\n"
+
+    fn name(&self, value: Value) -> String {
+        match self.program.instruction(value) {
+            Instruction { op: Op::Layer(_), .. } => format!("layer_{}", value.index()),
+            Instruction { name, .. } => format!("{}_{}", name.as_deref().unwrap_or("value"), value.index()),
+        }
+    }
+
+    fn instruction(&mut self, value: Value, Instruction { op, most, .. }: &Instruction) {
+        let name = self.name(value);
+        let expression = match op {
+            Op::Constant(float, _) => return self.operands.push(self.tables.real(*float)),
+            Op::Sum(constant, terms) if terms.len() > MAX_SPELLED_TERMS => {
+                return self.long_sum(name, *constant, terms);
+            }
+            Op::Layer(layer) => return self.layer(name, layer),
+            Op::State(column) => format!("state[{column}]"),
+            Op::Sum(constant, terms) => {
+                terms.iter().fold(self.tables.real(*constant), |sum, (term, factor)| match factor {
+                    1.0 => format!("{sum} + {}", self.of(term)),
+                    _ => format!("{sum} + {} * {}", self.tables.real(*factor), self.of(term)),
+                })
+            }
+            Op::Unary(op, x) => self.unary(*op, self.of(x)),
+            Op::Binary(op, a, b) => self.binary(*op, self.of(a), self.of(b)),
+            Op::Select(condition, yes, no) => {
+                format!("{} > 0 ? {} : {}", self.of(condition), self.of(yes), self.of(no))
+            }
+            Op::Reduce(x, Extent { ends, accepted, period }) => {
+                let numbers =
+                    [ends.lo, ends.hi, accepted.lo, accepted.hi, *period].map(|float| self.tables.real(float));
+                format!("reduce({}, {})", self.of(x), numbers.join(", "))
+            }
+            Op::Between(x, ends) => {
+                format!(
+                    "(uint32_t)({x} >= {} && {x} <= {})",
+                    self.tables.real(ends.lo),
+                    self.tables.real(ends.hi),
+                    x = self.of(x)
+                )
+            }
+            Op::Search(x, entries) => {
+                let stored = self.tables.reals(&format!("{name}_starts"), entries);
+                format!("search_{stored}({name}_starts, {}u, {})", entries.len(), self.of(x))
+            }
+            Op::Index(offset, terms) => terms
+                .iter()
+                .fold(format!("{offset}u"), |sum, (term, factor)| format!("{sum} + {} * {factor}u", self.of(term))),
+            Op::Lookup(position, entries) => format!("({})", self.lookup(value, *position, entries)),
+            Op::Scale { value, cell, centres, scales } => {
+                self.tables.reals(&format!("{name}_centres"), centres);
+                self.tables.reals(&format!("{name}_scales"), scales);
+                format!(
+                    "({} - (real){name}_centres[{cell}]) * (real){name}_scales[{cell}]",
+                    self.of(value),
+                    cell = self.of(cell)
+                )
+            }
+            Op::Unit(layer, unit) => format!("{}[{unit}]", self.of(layer)),
+        };
+        put!(self, "const {} {name} = {expression};", if most.is_some() { "uint32_t" } else { "real" });
+        self.operands.push(name);
+    }
+
+    /// The name of an array of `values`.
+    fn list<'v>(&mut self, name: &str, values: impl Iterator<Item = &'v Value>) -> String {
+        let entries = values.map(|value| self.of(value)).collect::<Vec<_>>().join(", ");
+        let list = self.lists.entry(entries).or_insert_with_key(|entries| {
+            put!(self, "const real {name}_terms[] = {{{entries}}};");
+            format!("{name}_terms")
+        });
+        list.clone()
+    }
+
+    fn long_sum(&mut self, name: String, constant: f64, terms: &[(Value, f64)]) {
+        let list = self.list(&name, terms.iter().map(|term| &term.0));
+        self.tables.reals(&format!("{name}_factors"), &terms.iter().map(|term| term.1).collect::<Vec<_>>());
+        put!(self, "real {name} = {};", self.tables.real(constant));
+        put!(self, "for (int i = 0; i < {}; i++) {name} += (real){name}_factors[i] * {list}[i];", terms.len());
+        self.operands.push(name);
+    }
+
+    /// Networks that have the layer in common share it.
+    fn layer(&mut self, name: String, layer: &DenseLayer) {
+        let inputs = if layer.inputs.is_empty() { "0".to_owned() } else { self.list(&name, layer.inputs.iter()) };
+        let (rows, numbers) = distinct(layer.weights.chunks(layer.size()));
+        let stored = self.tables.reals(&format!("{name}_weights"), &rows);
+        let row = self.tables.look_up(&format!("{name}_of"), &numbers, &self.operands[layer.network.index()]);
+        let (units, size, width, rectifies) =
+            (layer.units, layer.size(), layer.inputs.len(), u8::from(layer.rectifies));
+        put!(self, "real {name}[{units}];");
+        put!(
+            self,
+            "layer_{stored}({name}, {units}u, {name}_weights + ({row}) * {size}u, {inputs}, {width}u, {rectifies});"
+        );
+        self.operands.push(name);
+    }
+
+    /// Two lookups at one position are stored as one of pairs, if few pairs occur.
+    fn lookup(&mut self, value: Value, position: Value, entries: &[u32]) -> String {
+        if let Some(expression) = self.lookups.remove(&value) {
+            return expression;
+        }
+        let (name, index) = (self.name(value), self.of(&position).to_owned());
+        let partner = self.program.instructions().skip(value.index() + 1).find_map(|(later, instruction)| {
+            match &instruction.op {
+                Op::Lookup(at, others) if *at == position => Some((later, others)),
+                _ => None,
+            }
+        });
+        if let Some((later, others)) = partner {
+            let pairs: Vec<_> = entries.iter().zip(others).map(|(&own, &other)| [own, other]).collect();
+            let (kinds, kind_at) = distinct(pairs.iter().map(|pair| &pair[..]));
+            if kinds.len() / 2 < entries.len() {
+                let kind = self.tables.look_up(&format!("{name}_kinds"), &kind_at, &index);
+                let of_kind = |part: usize| kinds.iter().skip(part).step_by(2).copied().collect::<Vec<_>>();
+                let other = self.tables.look_up(&format!("{}_table", self.name(later)), &of_kind(1), &kind);
+                self.lookups.insert(later, other);
+                return self.tables.look_up(&format!("{name}_table"), &of_kind(0), &kind);
+            }
+        }
+        self.tables.look_up(&format!("{name}_table"), entries, &index)
+    }
+
+    /// A function of `math.h`, in the export's precision.
+    fn math(&self, name: &str, arguments: &str) -> String {
+        format!("{name}{}({arguments})", frame::suffix(self.program.precision))
+    }
+
+    fn unary(&self, op: Unary, x: &str) -> String {
+        use Unary::*;
+        match op {
+            Sign => format!("(real)(({x} > 0) - ({x} < 0))"),
+            Recip => format!("1 / {x}"),
+            Power(2) => format!("{x} * {x}"),
+            Power(exponent) => self.math("pow", &format!("{x}, {}", self.tables.real(exponent.into()))),
+            Sigmoid => format!("1 / (1 + {})", self.math("exp", &format!("-{x}"))),
+            Negative => format!("(real)({x} < 0)"),
+            NotPositive => format!("(real)({x} <= 0)"),
+            IsZero => format!("(real)({x} == 0)"),
+            Not => format!("1 - {x}"),
+            Abs => self.math("fabs", x),
+            Ln => self.math("log", x),
+            Sqrt | Sin | Cos | Tan | Asin | Acos | Atan | Sinh | Cosh | Tanh | Exp => {
+                self.math(&format!("{op:?}").to_lowercase(), x)
+            }
+            Steady | Fence(_) => "NAN".to_owned(),
+        }
+    }
+
+    fn binary(&self, op: Binary, a: &str, b: &str) -> String {
+        use Binary::*;
+        match op {
+            Mul => format!("{a} * {b}"),
+            // As in ONNX, NaN wins.
+            Min | And => format!("({a} < {b} || isnan({a})) ? {a} : {b}"),
+            Max | Or => format!("({a} > {b} || isnan({a})) ? {a} : {b}"),
+            Pow => self.math("pow", &format!("{a}, {b}")),
+            // Adding zero turns -0 into +0, which atan2 tells apart.
+            Atan2 => self.math("atan2", &format!("{a} + 0, {b} + 0")),
+            Meet | Hull | Inside => "NAN".to_owned(),
+        }
+    }
 }

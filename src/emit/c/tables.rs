@@ -96,15 +96,18 @@ impl Tables {
     }
 
     /// There must be some. Floats that need no more are stored as `float`, and widened exactly when they are read.
-    pub fn reals(&mut self, name: &str, values: &[f64]) {
-        let values: Vec<_> = values.iter().map(|&x| self.precision.round(x)).collect();
+    ///
+    /// Gives the type that they are stored in.
+    pub fn reals(&mut self, name: &str, values: &[f64]) -> &'static str {
         let is_narrow = values.iter().all(|&x| Precision::Float32.round(x) == x);
         self.bytes += values.len() * if is_narrow { 4 } else { 8 };
-        self.array(if is_narrow { "float" } else { "double" }, name, &values, |text, x| match x {
+        let stored = if is_narrow { "float" } else { "double" };
+        self.array(stored, name, values, |text, x| match x {
             f64::INFINITY => *text += "INFINITY",
             f64::NEG_INFINITY => *text += "-INFINITY",
             _ => literal(text, x, is_narrow),
         });
+        stored
     }
 
     /// An expression for the entry at `index`.
@@ -123,16 +126,18 @@ impl Tables {
         }
         self.bytes += 4 * packed.len();
         self.array("uint32_t", name, &packed, digits);
-        if !self.text.contains("unpack(") {
-            self.text.insert_str(0, include_str!("unpack.c.in"));
-        }
         format!("unpack({name}, {index}, {bits}u)")
     }
 
     /// An expression for the entry of `values` at `index`, which binds like a variable.
     pub fn look_up(&mut self, name: &str, values: &[u32], index: &str) -> String {
-        if values.iter().enumerate().all(|(own, &value)| value as usize == own) {
-            return index.to_owned();
+        let run = values.iter().take_while(|&&value| value == 0).count().max(1);
+        if values.iter().enumerate().all(|(own, &value)| value as usize == own / run) {
+            return if run == 1 { index.to_owned() } else { format!("({index} / {run}u)") };
+        }
+        let period = 1 + values[1..].iter().take_while(|&&value| value != values[0]).count();
+        if period < values.len() && values[period..] == values[..values.len() - period] {
+            return self.look_up(name, &values[..period], &format!("({index} % {period}u)"));
         }
         let size = |values: &[u32]| values.len() * bits(values);
         let mut cuts = BLOCKS.into_iter().map(|length| (length, distinct(values.chunks(length))));

@@ -1,7 +1,6 @@
 //! Builds an ONNX graph, operator by operator.
 
-use prost::Message;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::enclose::Precision;
 use crate::import::proto::{self, Element};
@@ -11,7 +10,7 @@ const OPSET: i64 = 17;
 
 /// A tensor of the graph.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Value(usize);
+pub struct Tensor(usize);
 
 pub struct Builder {
     graph: proto::Graph,
@@ -19,6 +18,10 @@ pub struct Builder {
     /// Those that were given, and not made up.
     named: FxHashSet<String>,
     next_name: Option<String>,
+    /// The shape of one column, once constants are spread over the batch.
+    batch: Option<Tensor>,
+    constants: FxHashMap<u64, Tensor>,
+    matrices: FxHashMap<Vec<Tensor>, Tensor>,
     /// The type of every real number.
     pub real: Element,
 }
@@ -31,22 +34,25 @@ impl Builder {
             names: Vec::new(),
             named: FxHashSet::default(),
             next_name: None,
+            batch: None,
+            constants: FxHashMap::default(),
+            matrices: FxHashMap::default(),
             real,
         }
     }
 
-    /// Gives the next tensor a name of its own.
+    /// Gives the next tensor this name, unless another has it.
     pub fn named(&mut self, name: impl Into<String>) -> &mut Self {
         self.next_name = Some(name.into());
         self
     }
 
-    fn fresh(&mut self, name: Option<&str>) -> (Value, String) {
+    fn fresh(&mut self, name: Option<&str>) -> (Tensor, String) {
         let given = name.map(str::to_owned).or(self.next_name.take());
-        self.named.extend(given.clone());
+        let given = given.filter(|given| !given.is_empty() && self.named.insert(given.clone()));
         let name = given.unwrap_or_else(|| format!("t{}", self.names.len()));
         self.names.push(name.clone());
-        (Value(self.names.len() - 1), name)
+        (Tensor(self.names.len() - 1), name)
     }
 
     /// A tensor with one row for each state of a batch.
@@ -58,12 +64,12 @@ impl Builder {
         proto::ValueInfo { name: name.to_owned(), r#type: Some(proto::Type { tensor_type }), doc_string: doc }
     }
 
-    pub fn input(&mut self, name: &str, columns: &[&str]) -> Value {
+    pub fn input(&mut self, name: &str, columns: &[String]) -> Tensor {
         self.graph.input.push(Self::describe(name, self.real, Some(columns.len()), columns.join(", ")));
         self.fresh(Some(name)).0
     }
 
-    pub fn output(&mut self, name: &str, value: Value, element: Element, columns: Option<&[&str]>) {
+    pub fn output(&mut self, name: &str, value: Tensor, element: Element, columns: Option<&[String]>) {
         self.graph.output.push(Self::describe(
             name,
             element,
@@ -73,7 +79,7 @@ impl Builder {
         self.node("Identity", &[value], &[], Some(name));
     }
 
-    fn node(&mut self, op: &str, inputs: &[Value], attributes: &[(&str, i64)], name: Option<&str>) -> Value {
+    fn node(&mut self, op: &str, inputs: &[Tensor], attributes: &[(&str, i64)], name: Option<&str>) -> Tensor {
         let (value, name) = self.fresh(name);
         let attribute = |&(name, i): &(&str, i64)| proto::Attribute {
             name: name.to_owned(),
@@ -91,37 +97,31 @@ impl Builder {
         value
     }
 
-    pub fn op(&mut self, op: &str, inputs: &[Value]) -> Value {
+    pub fn op(&mut self, op: &str, inputs: &[Tensor]) -> Tensor {
         self.node(op, inputs, &[], None)
     }
 
-    pub fn op_with(&mut self, op: &str, inputs: &[Value], attribute: &str, setting: i64) -> Value {
+    pub fn op_with(&mut self, op: &str, inputs: &[Tensor], attribute: &str, setting: i64) -> Tensor {
         self.node(op, inputs, &[(attribute, setting)], None)
     }
 
-    pub fn cast(&mut self, value: Value, to: Element) -> Value {
+    pub fn cast(&mut self, value: Tensor, to: Element) -> Tensor {
         self.op_with("Cast", &[value], "to", to as i64)
     }
 
     /// Adds up the last axis, which goes.
-    pub fn sum(&mut self, value: Value) -> Value {
+    pub fn sum(&mut self, value: Tensor) -> Tensor {
         let axis = self.integers(&[1], [-1]);
         self.op_with("ReduceSum", &[value, axis], "keepdims", 0)
     }
 
-    /// Adds an axis of length one at `position`.
-    pub fn unsqueeze(&mut self, value: Value, position: i64) -> Value {
-        let axis = self.integers(&[1], [position]);
-        self.op("Unsqueeze", &[value, axis])
-    }
-
     /// Some columns of a batch.
-    pub fn columns(&mut self, value: Value, columns: &[usize]) -> Value {
+    pub fn columns(&mut self, value: Tensor, columns: &[usize]) -> Tensor {
         let indices = self.integers(&[columns.len()], columns.iter().map(|&column| column as i64));
         self.op_with("Gather", &[value, indices], "axis", 1)
     }
 
-    pub fn clamp(&mut self, value: Value, lo: Value, hi: Value) -> Value {
+    pub fn clamp(&mut self, value: Tensor, lo: Tensor, hi: Tensor) -> Tensor {
         let raised = self.op("Max", &[value, lo]);
         self.op("Min", &[raised, hi])
     }
@@ -131,7 +131,7 @@ impl Builder {
         element: Element,
         dims: &[usize],
         values: impl Iterator<Item = [u8; N]>,
-    ) -> Value {
+    ) -> Tensor {
         let (value, name) = self.fresh(None);
         let mut data = Vec::with_capacity(dims.iter().product());
         values.for_each(|bytes| data.push(bytes));
@@ -146,7 +146,7 @@ impl Builder {
         value
     }
 
-    pub fn reals(&mut self, dims: &[usize], values: impl IntoIterator<Item = f64>) -> Value {
+    pub fn reals(&mut self, dims: &[usize], values: impl IntoIterator<Item = f64>) -> Tensor {
         match self.real {
             Element::Float => {
                 self.tensor(self.real, dims, values.into_iter().map(|value| (value as f32).to_le_bytes()))
@@ -155,11 +155,37 @@ impl Builder {
         }
     }
 
-    pub fn real(&mut self, value: f64) -> Value {
-        self.reals(&[], [value])
+    /// From now on, each constant is a column of the batch.
+    ///
+    /// An optimiser then cannot see its value. onnxruntime's compares scalars in float32, and so would drop a factor
+    /// of 1.00000002, or take a formula for a function that it has a kernel for.
+    pub fn spread_constants_like(&mut self, input: Tensor) {
+        let column = self.columns(input, &[0]);
+        self.batch = Some(self.op("Shape", &[column]));
     }
 
-    pub fn integers(&mut self, dims: &[usize], values: impl IntoIterator<Item = i64>) -> Value {
+    pub fn spread(&mut self, scalar: Tensor) -> Tensor {
+        self.batch.map_or(scalar, |shape| self.op("Expand", &[scalar, shape]))
+    }
+
+    pub fn real(&mut self, value: f64) -> Tensor {
+        if let Some(&known) = self.constants.get(&value.to_bits()) {
+            return known;
+        }
+        let scalar = self.reals(&[], [value]);
+        let constant = self.spread(scalar);
+        self.constants.insert(value.to_bits(), constant);
+        constant
+    }
+
+    /// A matrix of these columns.
+    pub fn joined(&mut self, columns: Vec<Tensor>) -> Tensor {
+        let known = self.matrices.get(&columns).copied();
+        let matrix = known.unwrap_or_else(|| self.op_with("Concat", &columns, "axis", 1));
+        *self.matrices.entry(columns).or_insert(matrix)
+    }
+
+    pub fn integers(&mut self, dims: &[usize], values: impl IntoIterator<Item = i64>) -> Tensor {
         self.tensor(Element::Int64, dims, values.into_iter().map(i64::to_le_bytes))
     }
 
@@ -169,8 +195,8 @@ impl Builder {
         name: &str,
         table: impl ExactSizeIterator<Item = u32>,
         bound: usize,
-        indices: Value,
-    ) -> Value {
+        indices: Tensor,
+    ) -> Tensor {
         let dims = [table.len()];
         self.named(name);
         let table = match bound {
@@ -182,9 +208,9 @@ impl Builder {
         self.cast(found, Element::Int64)
     }
 
-    /// Drops what no output needs, since runtimes warn of it. Named tensors stay for `rav verify`.
+    /// Drops what no output needs, since runtimes warn of it.
     fn prune(&mut self) {
-        let mut needed = std::mem::take(&mut self.named);
+        let mut needed: FxHashSet<_> = self.graph.output.iter().map(|output| output.name.clone()).collect();
         for node in self.graph.node.iter().rev() {
             if node.output.iter().any(|name| needed.contains(name)) {
                 needed.extend(node.input.iter().cloned());
@@ -194,7 +220,7 @@ impl Builder {
         self.graph.initializer.retain(|tensor| needed.contains(&tensor.name));
     }
 
-    pub fn finish(mut self, version: i64) -> Vec<u8> {
+    pub fn finish(mut self, version: i64) -> proto::Model {
         self.prune();
         let opset_import = vec![proto::OperatorSet { version: OPSET, domain: String::new() }];
         proto::Model {
@@ -203,7 +229,7 @@ impl Builder {
             model_version: version,
             graph: Some(self.graph),
             opset_import,
+            ..Default::default()
         }
-        .encode_to_vec()
     }
 }

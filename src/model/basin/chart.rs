@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::exact;
-use crate::enclose::{Exact, Interval, Unary};
+use super::{between, exact};
+use crate::enclose::{Exact, Interval, Precision, Unary};
 use crate::model::{Function, Graph, Plant, Rates, State, Var};
 
 /// Apart from the numbers of a flow's and a sensor's fences.
@@ -13,14 +13,16 @@ const FENCE: Unary = Unary::Fence(u32::MAX / 2);
 pub struct Chart {
     pub plant: Plant,
     pub obstacles: Vec<Function>,
+    /// That of the exports.
+    pub precision: Precision,
     /// The states as the spec has them.
     declared: Vec<State>,
 }
 
 impl Chart {
     /// `middle` is about the equilibrium, and lies in the states' ranges.
-    pub fn new(plant: &Plant, obstacles: &[Arc<Function>], middle: &[f64]) -> Self {
-        let mut chart = Self { plant: plant.clone(), obstacles: Vec::new(), declared: plant.states.clone() };
+    pub fn new(plant: &Plant, obstacles: &[Arc<Function>], middle: &[f64], precision: Precision) -> Self {
+        let mut chart = Self { plant: plant.clone(), obstacles: Vec::new(), precision, declared: plant.states.clone() };
         chart.obstacles = obstacles.iter().map(|obstacle| chart.unrolled(obstacle)).collect();
         if plant.states.iter().all(|state| !state.periodic) {
             return chart;
@@ -37,36 +39,52 @@ impl Chart {
 
     /// A function of the spec's states, as one of the chart's.
     pub fn unrolled(&self, function: &Function) -> Function {
+        self.unrolled_like(function, function)
+    }
+
+    /// The same for a function that repeats wherever `model` does.
+    pub fn unrolled_like(&self, function: &Function, model: &Function) -> Function {
         let graph = &mut Graph::default();
         let states = graph.states(self.declared.len()).into_iter().zip(&self.declared);
         let point: Vec<_> =
             states.map(|(var, state)| if state.periodic { graph.unary(FENCE, var) } else { var }).collect();
-        let outputs = Rates::new(function, &self.declared).at(graph, &point);
+        let outputs = Rates::new(model, &self.declared).of(function).at(graph, &point);
         graph.extract(&outputs)
     }
 
-    /// A function of the chart's states, as one of the spec's.
-    pub fn rolled(&self, function: &Function) -> Function {
+    /// The chart's states from the spec's. With `doubts`, a state is on either side where rounding may decide that.
+    pub fn roll(&self, doubts: bool) -> Function {
         let graph = &mut Graph::default();
-        let outputs = graph.call(function, |graph, var| {
-            let (index, own) = (var.state().filter(|&state| self.declared[state].periodic)?, graph.var(var));
+        let mut states = graph.states(self.declared.len());
+        for (index, own) in states.iter_mut().enumerate().filter(|(index, _)| self.declared[*index].periodic) {
             let State { lo, hi, .. } = &self.plant.states[index];
-            let (period, ends) = (hi - lo, [graph.number(lo.clone()), graph.number(hi.clone())]);
-            let (under, over) = (graph.below(own, ends[0]), graph.below(ends[1], own));
-            let shifted = graph.sum(Exact::ZERO, [(own, Exact::ONE), (under, period.clone()), (over, -&period)]);
-            Some(graph.unary(FENCE, shifted))
-        });
-        graph.extract(&outputs)
+            let doubt = between(graph, if doubts { self.shift_error(index) } else { 0.0 }, 64 + index as u32);
+            let ends = [lo, hi].map(|end| graph.sum(end.clone(), [(doubt, Exact::ONE)]));
+            let (under, over) = (graph.below(*own, ends[0]), graph.below(ends[1], *own));
+            let shifted = graph.sum(Exact::ZERO, [(*own, Exact::ONE), (under, hi - lo), (over, lo - hi)]);
+            *own = graph.unary(FENCE, shifted);
+        }
+        graph.extract(&states)
     }
 
-    /// How far rounding may move a state in [`Self::rolled`], in roundings of 1.
+    /// How far a state may be from the spec's: a period, or nothing.
+    pub fn periods(&self) -> Vec<f64> {
+        self.declared.iter().map(|state| if state.periodic { state.range().width() } else { 0.0 }).collect()
+    }
+
+    /// How far an export's rounding may move a state, or the cut, in [`Self::roll`].
     pub fn shift_error(&self, state: usize) -> f64 {
         let size = self.declared[state].range().magnitude() + self.declared[state].range().width();
-        if self.declared[state].periodic { 16.0 * size } else { 0.0 }
+        if self.declared[state].periodic { 16.0 * size * self.precision.unit_roundoff() } else { 0.0 }
     }
 
+    /// They reach as far past a cut as an export may take a state to be.
     pub fn ranges(&self) -> Vec<Interval> {
-        self.plant.states.iter().map(State::range).collect()
+        let range = |(index, state): (usize, &State)| match self.shift_error(index) {
+            0.0 => state.range(),
+            error => state.range() + Interval::symmetric(error),
+        };
+        self.plant.states.iter().enumerate().map(range).collect()
     }
 
     /// A variable other than a state, with each disturbance at the middle of its range.

@@ -4,7 +4,7 @@ use nalgebra::DMatrix;
 
 use super::matrix::{Matrix, column, exactly, norm, product, sum};
 use super::{Chart, Slopes};
-use crate::enclose::{Interval, Precision};
+use crate::enclose::Interval;
 use crate::model::{Feedback, Function, Var};
 
 const MAX_SERIES_TERMS: usize = 400;
@@ -26,9 +26,9 @@ impl<'n> Neighbourhood<'n> {
         let (plant, states) = (&chart.plant, chart.plant.states.len());
         Self {
             chart,
-            law: Slopes::new(&plant.applied(law), states, 0),
+            law: Slopes::new(&plant.applied(law, chart.precision), states, 0),
             field: Slopes::new(&plant.field(), states, plant.inputs.len()),
-            feedback: Feedback::new(plant, law, Precision::Float64),
+            feedback: Feedback::new(plant, law, chart.precision),
         }
     }
 

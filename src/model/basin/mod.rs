@@ -8,6 +8,7 @@ mod core;
 mod matrix;
 mod obligations;
 mod potential;
+mod region;
 mod setting;
 mod slopes;
 
@@ -16,11 +17,12 @@ use serde::{Deserialize, Serialize};
 pub use chart::Chart;
 pub use obligations::{Checks, Finding, Flaw, Obligations};
 pub use potential::{Blur, Dense, Potential};
-pub use setting::Setting;
+pub use region::RegionOfAttraction;
+pub use setting::{Law, Setting};
 pub use slopes::Slopes;
 
 use super::{Function, Graph};
-use crate::enclose::{Exact, Interval};
+use crate::enclose::{Binary, Exact, Interval, Unary};
 
 /// The law `offsets - gains * (x - centre)`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -40,6 +42,22 @@ pub struct Basin {
     /// The equilibrium lies in this box.
     pub rest: Vec<Interval>,
     pub level: f64,
+    /// With sensors, the lower level of a reading's v up to which a controller hands over to the law.
+    #[serde(default)]
+    pub handover_level: Option<f64>,
+}
+
+impl Basin {
+    pub fn handover_level(&self) -> f64 {
+        self.handover_level.unwrap_or(self.level)
+    }
+}
+
+/// Any number up to `radius` in size. Each needs a `mark` of its own.
+fn between(graph: &mut Graph, radius: f64, mark: u32) -> super::Id {
+    let ends = [-radius, radius].map(|end| graph.number(exact(end)));
+    let any = graph.binary(Binary::Hull, ends[0], ends[1]);
+    graph.unary(Unary::Fence(u32::MAX / 4 + mark), any)
 }
 
 /// A float that is not finite gives zero; whatever is built from that is checked like anything else.

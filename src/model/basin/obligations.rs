@@ -1,10 +1,10 @@
 //! What must hold on a box that may meet the region.
 
 use super::core::Neighbourhood;
-use super::{Blur, Chart, Potential, exact};
-use crate::enclose::{Binary, Exact, Interval, LANES, Precision, Truth, Unary};
+use super::{Blur, Chart, Law, Potential, between};
+use crate::enclose::{Exact, Interval, LANES, Precision, Truth, Unary};
 use crate::model::relax::{Relaxation, Relaxed};
-use crate::model::{Batch, Floats, Function, Graph, Id, Tape, Var};
+use crate::model::{Batch, Floats, Function, Graph, Tape, Var};
 
 /// How much a bound's slope counts towards halving an axis, beside the slack that the axis causes.
 const SLOPE_WEIGHT: f64 = 0.15;
@@ -25,11 +25,15 @@ pub enum Flaw {
     Obstacle,
     /// That a disturbance or an export's rounding cannot push a state over the level.
     Invariance,
+    /// That every true state which fits a reading lies in the region.
+    Sensor,
 }
 
 /// One step of the closed loop, with v before and after.
 struct Step {
     relaxation: Relaxation,
+    /// For a true flow, the inputs alone.
+    inputs: Option<Relaxation>,
     /// For each disturbance.
     winds: Vec<Interval>,
 }
@@ -40,12 +44,14 @@ pub struct Obligations {
     /// The equilibrium lies in it.
     pub rest: Vec<Interval>,
     core: Vec<Interval>,
-    /// Without disturbances, and in float64.
+    /// Without disturbances, under the exact law.
     calm: Step,
-    /// With them, and in the exports' precision. Absent if that is the same.
+    /// With them, under the exported law. Absent if `calm` covers that too.
     rough: Option<Step>,
-    /// The inputs, for a true flow, and that flow's terms.
-    flow: Option<(Relaxation, Tape)>,
+    /// The terms of a true flow.
+    flow: Option<Tape>,
+    /// If the states are readings: v of any true state that fits one, and the most that this may be.
+    true_value: Option<(Relaxation, f64)>,
     obstacles: Tape,
     obstacle_count: usize,
     /// Where each state's next value may lie.
@@ -67,24 +73,18 @@ pub struct Finding {
     pub blame: Floats,
 }
 
-fn between(graph: &mut Graph, radius: f64, mark: u32) -> Id {
-    let ends = [-radius, radius].map(|end| graph.number(exact(end)));
-    let any = graph.binary(Binary::Hull, ends[0], ends[1]);
-    graph.unary(Unary::Fence(mark), any)
-}
-
 impl Step {
     /// A true flow's distance from the polynomial step is `Var::Local`.
-    fn new(chart: &Chart, law: &Function, features: &Function, precision: Precision, winds: Vec<Interval>) -> Self {
+    fn new(chart: &Chart, (law, read_errors): (&Function, &[f64]), features: &Function, winds: Vec<Interval>) -> Self {
         let (plant, mut graph) = (&chart.plant, Graph::default());
         let (present, (unclamped, limits)) = (graph.states(plant.states.len()), plant.unclamped());
-        let shift = |(state, &x): (usize, &Id)| {
-            let error =
-                between(&mut graph, chart.shift_error(state) * precision.unit_roundoff(), u32::MAX / 4 + state as u32);
-            graph.add(x, error)
-        };
-        let sensed: Vec<_> = present.iter().enumerate().map(shift).collect();
-        let controls = graph.call_apart(&plant.applied(law), &sensed, 0);
+        let mut sensed = present.clone();
+        for (state, (reading, &error)) in sensed.iter_mut().zip(read_errors).enumerate() {
+            let error = between(&mut graph, error, state as u32);
+            *reading = graph.add(*reading, error);
+        }
+        let controls = graph.call_apart(&plant.applied(law, chart.precision), &sensed);
+        let inputs = plant.flow.as_ref().map(|_| Relaxation::new(&graph.extract(&controls), present.len()));
         let mut next =
             graph.call(&unclamped, |_, var| if let Var::Input(input) = var { Some(controls[input]) } else { None });
         for (state, (next, limits)) in next.iter_mut().zip(limits).enumerate() {
@@ -103,24 +103,14 @@ impl Step {
             squares.push(graph.power(feature, 2));
         }
         let outputs = [&[graph.total(squares), graph.total(changes)][..], &next].concat();
-        let calls = [(&controls[..], &sensed[..])];
-        Self {
-            relaxation: Relaxation::exporting(&Function { graph, outputs }, present.len(), &calls, precision),
-            winds,
-        }
+        Self { relaxation: Relaxation::new(&Function { graph, outputs }, present.len()), inputs, winds }
     }
 }
 
 impl Obligations {
-    /// `law` is in the chart's coordinates. Without `rest`, it finds a box that holds the equilibrium.
-    pub fn new(
-        chart: &Chart,
-        law: &Function,
-        potential: &Potential,
-        rest: Option<&[Interval]>,
-        precision: Precision,
-    ) -> Result<Self, Flaw> {
-        let (plant, neighbourhood) = (&chart.plant, Neighbourhood::new(chart, law));
+    /// Without `rest`, it finds a box that holds the equilibrium.
+    pub fn new(chart: &Chart, law: &Law, potential: &Potential, rest: Option<&[Interval]>) -> Result<Self, Flaw> {
+        let (plant, neighbourhood) = (&chart.plant, Neighbourhood::new(chart, &law.exact));
         let least = neighbourhood.rest(&potential.centre).ok_or(Flaw::NoEquilibrium)?;
         // With room to spare, so that a check with slightly other bounds agrees.
         let roomy = || least.iter().map(|&side| side + Interval::symmetric(16.0 * side.radius())).collect();
@@ -131,39 +121,54 @@ impl Obligations {
         let features = potential.features(&rest);
         let calm = (0..plant.disturbances.len()).map(|wind| chart.calm(Var::Disturbance(wind))).collect();
         let winds = plant.disturbances.iter().map(|wind| wind.range()).collect();
-        let is_rough = precision != Precision::Float64 || !plant.disturbances.is_empty();
+        let exported = (&law.exported, &law.read_errors[..]);
+        let is_misread = law.read_errors.iter().enumerate().any(|(state, &error)| error > chart.shift_error(state));
+        let is_rough = chart.precision != Precision::Float64 || !plant.disturbances.is_empty() || is_misread;
 
         let mut graph = Graph::default();
         let obstacles: Vec<_> = chart.obstacles.iter().map(|obstacle| graph.call(obstacle, |_, _| None)[0]).collect();
-        let mut inputs = Graph::default();
-        let states = inputs.states(rest.len());
-        let controls = inputs.call_apart(&plant.applied(law), &states, 0);
-        let inputs = Function { graph: inputs, outputs: controls.clone() };
         // Where a state is held at an end, it cannot pass that end.
-        let allowed = |(state, [lo, hi]): (&crate::model::State, [Option<Exact>; 2])| Interval {
-            lo: if lo.is_some_and(|lo| lo >= state.lo) { f64::MIN } else { state.lo.enclosure().hi },
-            hi: if hi.is_some_and(|hi| hi <= state.hi) { f64::MAX } else { state.hi.enclosure().lo },
+        let allowed = |(index, (state, [lo, hi])): (usize, (&crate::model::State, [Option<Exact>; 2]))| {
+            let doubt = chart.shift_error(index);
+            Interval {
+                lo: if lo.is_some_and(|lo| lo >= state.lo) { f64::MIN } else { state.lo.enclosure().hi + doubt },
+                hi: if hi.is_some_and(|hi| hi <= state.hi) { f64::MAX } else { state.hi.enclosure().lo - doubt },
+            }
         };
         Ok(Self {
-            calm: Step::new(chart, law, &features, Precision::Float64, calm),
-            rough: is_rough.then(|| Step::new(chart, law, &features, precision, winds)),
-            flow: plant.flow_terms().map(|terms| {
-                (Relaxation::exporting(&inputs, states.len(), &[(&controls, &states)], precision), terms.tape())
-            }),
+            calm: Step::new(chart, if is_rough { (&law.exact, &[]) } else { exported }, &features, calm),
+            rough: is_rough.then(|| Step::new(chart, exported, &features, winds)),
+            flow: plant.flow_terms().map(|terms| terms.tape()),
+            true_value: None,
             obstacles: Tape::new(&graph, &obstacles),
             obstacle_count: obstacles.len(),
-            allowed: plant.states.iter().zip(plant.unclamped().1).map(allowed).collect(),
-            blur: Blur::new(&features, chart, precision),
+            allowed: plant.states.iter().zip(plant.unclamped().1).enumerate().map(allowed).collect(),
+            blur: Blur::new(&features, chart),
             features,
             rest,
             core,
         })
     }
 
+    /// Also demands that each true state within `errors` of a reading lies in the region up to `level`.
+    pub fn with_true_states_below(mut self, level: f64, errors: &[f64]) -> Self {
+        let mut graph = Graph::default();
+        let outputs = graph.call(&self.features.sum_of_squares(), |graph, var| {
+            let (reading, state) = (graph.var(var), var.state()?);
+            let error = between(graph, errors[state], state as u32);
+            let true_state = graph.add(reading, error);
+            Some(graph.unary(Unary::Fence(0), true_state))
+        });
+        let value = Relaxation::new(&Function { graph, outputs }, errors.len());
+        self.true_value = Some((value, self.blur.around(level)[0]));
+        self
+    }
+
     /// A rough measure of the work for one box, in additions.
     pub fn cost(&self) -> usize {
         let steps = self.calm.relaxation.cost() * (1 + usize::from(self.rough.is_some()));
-        steps + self.obstacles.cost() + self.flow.as_ref().map_or(0, |(inputs, terms)| inputs.cost() + terms.cost())
+        let inputs = self.calm.inputs.as_ref().map_or(0, Relaxation::cost);
+        steps + inputs + self.obstacles.cost() + self.flow.as_ref().map_or(0, Tape::cost)
     }
 
     pub fn checks(&self) -> Checks<'_> {
@@ -171,7 +176,9 @@ impl Obligations {
             obligations: self,
             calm: self.calm.relaxation.batch(),
             rough: self.rough.as_ref().map(|rough| rough.relaxation.batch()),
-            flow: self.flow.as_ref().map(|(inputs, terms)| (inputs.batch(), terms.batch())),
+            inputs: [Some(&self.calm), self.rough.as_ref()].map(|step| Some(step?.inputs.as_ref()?.batch())),
+            flow: self.flow.as_ref().map(Tape::batch),
+            true_value: self.true_value.as_ref().map(|(value, most)| (value.batch(), *most)),
             obstacles: self.obstacles.batch(),
         }
     }
@@ -182,7 +189,10 @@ pub struct Checks<'c> {
     obligations: &'c Obligations,
     calm: Relaxed<'c>,
     rough: Option<Relaxed<'c>>,
-    flow: Option<(Relaxed<'c>, Batch<'c>)>,
+    /// Those of the calm step and of the rough one.
+    inputs: [Option<Relaxed<'c>>; 2],
+    flow: Option<Batch<'c>>,
+    true_value: Option<(Relaxed<'c>, f64)>,
     obstacles: Batch<'c>,
 }
 
@@ -198,9 +208,9 @@ impl Checks<'_> {
             Var::Disturbance(wind) => step.winds[wind],
             _ => Interval::UNDEFINED,
         };
-        if let Some((inputs, terms)) = &mut self.flow {
+        if let Some((inputs, terms)) = self.inputs[usize::from(!is_calm)].as_mut().zip(self.flow.as_mut()) {
             inputs.run(given);
-            for (slot, &var) in self.obligations.flow.iter().flat_map(|flow| flow.1.vars()).enumerate() {
+            for (slot, &var) in self.obligations.flow.iter().flat_map(Tape::vars).enumerate() {
                 match var {
                     Var::Input(input) => *terms.slot(slot) = inputs.affine(input).range,
                     _ => (0..LANES).for_each(|lane| terms.slot(slot).set(lane, given(lane, var))),
@@ -209,7 +219,7 @@ impl Checks<'_> {
             terms.run();
         }
         relaxed.run(|lane, var| match (var, &self.flow) {
-            (Var::Local(state), Some((_, terms))) => terms.output(state).get(lane),
+            (Var::Local(state), Some(terms)) => terms.output(state).get(lane),
             _ => given(lane, var),
         });
     }
@@ -257,8 +267,17 @@ impl Checks<'_> {
                 });
             }
         }
+        if let Some((relaxed, most)) = &mut self.true_value {
+            relaxed.run(|lane, var| var.state().map_or(Interval::UNDEFINED, |axis| side(lane, axis)));
+            let value = relaxed.affine(0);
+            for (lane, finding) in findings.iter_mut().enumerate() {
+                if !(Interval { lo: f64::MIN, hi: *most }).contains(value.range.get(lane)) {
+                    fail(finding, Flaw::Sensor, &|axis| weigh(&value, lane, axis));
+                }
+            }
+        }
         let swept = |lane: usize, axis: usize| match &self.flow {
-            Some((_, terms)) => side(lane, axis) + terms.output(axes + axis).get(lane),
+            Some(terms) => side(lane, axis) + terms.output(axes + axis).get(lane),
             None => side(lane, axis),
         };
         (0..LANES).for_each(|lane| {
@@ -267,7 +286,7 @@ impl Checks<'_> {
         self.obstacles.run();
         // A state on an end of its range stays inside if it only moves away from there.
         let sweeps_out = |lane: usize, axis: usize| {
-            let sweep = self.flow.as_ref().map_or(Interval::ZERO, |(_, terms)| terms.output(axes + axis).get(lane));
+            let sweep = self.flow.as_ref().map_or(Interval::ZERO, |terms| terms.output(axes + axis).get(lane));
             let (swept, allowed) = (swept(lane, axis), allowed[axis]);
             !((sweep.lo >= 0.0 || swept.lo >= allowed.lo) && (sweep.hi <= 0.0 || swept.hi <= allowed.hi))
         };

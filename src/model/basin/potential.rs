@@ -6,8 +6,8 @@ use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
 
 use super::{Chart, affine, exact, offsets_from};
-use crate::enclose::{Binary, Exact, Interval, Precision, Unary};
-use crate::model::relax::Noise;
+use crate::enclose::{Binary, Exact, Interval, Unary};
+use crate::model::program::Noise;
 use crate::model::{Function, Graph, Id, Node, Tape, Var};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,6 +28,11 @@ pub struct Potential {
 }
 
 impl Potential {
+    /// The units of each tanh layer.
+    pub fn hidden(&self) -> Vec<usize> {
+        self.layers.iter().rev().skip(1).rev().map(|layer| layer.biases.len()).collect()
+    }
+
     /// Whether the sizes fit one another, and `states` states.
     pub fn fits(&self, states: usize) -> bool {
         let has_shape = |rows: &[Vec<f64>], shape: [usize; 2]| {
@@ -134,32 +139,34 @@ pub struct Blur {
 
 impl Blur {
     /// `features` are those of a [`Potential`].
-    pub fn new(features: &Function, chart: &Chart, precision: Precision) -> Self {
+    pub fn new(features: &Function, chart: &Chart) -> Self {
+        let precision = chart.precision;
         let (graph, ranges, point) = (&features.graph, chart.ranges(), Interval::point);
         // For each node, bounds on its size and on its error.
         let mut bounds = vec![[Interval::ZERO; 2]; graph.size()];
         for id in graph.needed_by(&features.outputs) {
             let (noise, size, carried) = match (graph.constant(id), graph.node(id)) {
                 (Some(value), _) => (Noise::sum(0, precision), value.abs(), point(value.hi) - point(value.lo)),
-                (_, Node::Var(Var::State(state))) => (
-                    Noise::default(),
-                    ranges[*state].abs(),
-                    point(chart.shift_error(*state) * precision.unit_roundoff()),
-                ),
+                (_, Node::Var(Var::State(state))) => {
+                    (Noise::NONE, ranges[*state].abs(), point(chart.shift_error(*state)))
+                }
                 (_, Node::Sum(constant, terms)) => {
+                    // A factor that underflows is off by more than a rounding.
+                    let lost = terms.iter().fold(Interval::ZERO, |sum, term| sum + bounds[term.0.index()][0]);
+                    let lost = lost * point(f32::MIN_POSITIVE.into());
                     let weighted = |part: usize| {
                         terms.iter().fold(Interval::ZERO, |sum, (term, factor)| {
                             sum + factor.enclosure().abs() * bounds[term.index()][part]
                         })
                     };
-                    (Noise::sum(terms.len(), precision), constant.enclosure().abs() + weighted(0), weighted(1))
+                    (Noise::sum(terms.len(), precision), constant.enclosure().abs() + weighted(0), weighted(1) + lost)
                 }
                 (_, Node::Unary(Unary::Tanh, input)) => {
                     (Noise::elementary(precision), Interval::ONE, bounds[input.index()][1])
                 }
-                _ => (Noise::default(), Interval::UNDEFINED, Interval::UNDEFINED),
+                _ => (Noise::NONE, Interval::UNDEFINED, Interval::UNDEFINED),
             };
-            bounds[id.index()] = [size, carried + point(noise.relative) * (size + carried) + point(noise.absolute)];
+            bounds[id.index()] = [size, carried + point(noise.at((size + carried).hi))];
         }
         let squares =
             features.outputs.iter().fold(Interval::ZERO, |sum, output| sum + bounds[output.index()][1].square());
@@ -175,8 +182,11 @@ impl Blur {
         (moved + Interval::point(self.relative) * (value + moved) + Interval::point(f32::MIN_POSITIVE.into())).hi
     }
 
-    /// A level up to which an export's v is at most `level`.
-    pub fn inner(self, level: f64) -> f64 {
-        (level - self.at(level)).next_down()
+    /// An export's v is at most `level` if the true one is at most the first of these, and not if it passes the second.
+    pub fn around(self, level: f64) -> [f64; 2] {
+        // The error grows with v, though ever more slowly, so a v that it cannot bridge is found by doubling.
+        let mut gaps = std::iter::successors(Some(self.at(level)), |gap| Some(2.0 * gap).filter(|gap| gap.is_finite()));
+        let above = gaps.find(|&gap| self.at(level + gap) < 0.5 * gap).map_or(f64::MAX, |gap| level + gap);
+        [(level - self.at(level)).next_down().max(-f64::MAX), above]
     }
 }

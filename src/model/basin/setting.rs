@@ -2,27 +2,58 @@
 
 use std::sync::Arc;
 
-use super::{Chart, LinearLaw};
-use crate::enclose::{Interval, Precision};
-use crate::model::{Attraction, Frame, Function, Named, Plant, Region, Regulator, Spec, State};
+use super::{Basin, Chart, Flaw, LinearLaw, Obligations};
+use crate::enclose::{Exact, Interval, Precision};
+use crate::model::program::Program;
+use crate::model::{Attraction, Frame, Function, Plant, Region, Regulator, Sensing, Spec, State};
 
 #[derive(Clone, Debug, Hash)]
 pub struct Setting {
+    /// In true states.
     pub plant: Arc<Plant>,
     pub obstacles: Vec<Arc<Function>>,
+    /// For each state, the most that the law's reading of it is off. Empty without sensors.
+    errors: Vec<Exact>,
+    /// The same block in readings, if there are sensors and a controller hands over to the region.
+    pub in_readings: Option<Box<Self>>,
     pub attraction: Arc<Attraction>,
     pub precision: Precision,
 }
 
+/// A region's law in a [`Chart`]'s coordinates.
+pub struct Law {
+    pub exact: Function,
+    /// Encloses what an export gives, and the exact law too if the export is in float64.
+    pub exported: Function,
+    /// For each state, how far what an export's law reads may be from it.
+    pub read_errors: Vec<f64>,
+}
+
 impl Setting {
-    /// It leaves out the names and the partitions, which play no part.
-    pub fn new(spec: &Spec, claim: &Named<Attraction>) -> Self {
-        let mut plant = (*spec.plant).clone();
-        plant.states.iter_mut().for_each(|state| state.name.clear());
-        plant.inputs.iter_mut().for_each(|input| input.name.clear());
-        (plant.grid.axes, plant.laws.axes, plant.laws.frame) = (Vec::new(), Vec::new(), Frame::Cell);
-        let (obstacles, attraction) = (Region::shapes(&spec.obstacles), claim.problem.clone());
-        Self { plant: Arc::new(plant), obstacles, attraction, precision: spec.architecture.precision }
+    /// For the spec's block of this number. It leaves out the names and the partitions, which play no part.
+    pub fn new(spec: &Spec, index: usize) -> Self {
+        let with = |plant: &Plant, obstacles: &[Region]| {
+            let mut plant = plant.clone();
+            plant.states.iter_mut().for_each(|state| state.name.clear());
+            plant.inputs.iter_mut().for_each(|input| input.name.clear());
+            (plant.grid.axes, plant.laws.axes, plant.laws.frame) = (Vec::new(), Vec::new(), Frame::Cell);
+            Self {
+                plant: Arc::new(plant),
+                obstacles: Region::shapes(obstacles),
+                errors: Vec::new(),
+                in_readings: None,
+                attraction: spec.attractions[index].problem.clone(),
+                precision: spec.architecture.precision,
+            }
+        };
+        let in_readings = with(&spec.plant, &spec.obstacles);
+        let Some(Sensing { plant, obstacles, errors }) = &spec.sensing else { return in_readings };
+        let is_goal = spec.goals.iter().any(|goal| goal.attraction() == Some(index));
+        Self { errors: errors.clone(), in_readings: is_goal.then(|| Box::new(in_readings)), ..with(plant, obstacles) }
+    }
+
+    pub fn sensor_errors(&self) -> Vec<f64> {
+        self.errors.iter().map(|error| error.enclosure().hi).collect()
     }
 
     /// The equilibrium as it is written, within the ranges of the periodic states.
@@ -48,14 +79,35 @@ impl Setting {
     }
 
     pub fn chart(&self) -> Chart {
-        Chart::new(&self.plant, &self.obstacles, &self.given())
+        Chart::new(&self.plant, &self.obstacles, &self.given(), self.precision)
     }
 
-    /// The law in the chart's coordinates.
-    pub fn law(&self, chart: &Chart, lqr: Option<&LinearLaw>) -> Function {
+    /// What must hold of the readings at which a controller hands over to `basin`. `chart` is that of `in_readings`.
+    pub fn handover_obligations(&self, in_readings: &Self, chart: &Chart, basin: &Basin) -> Result<Obligations, Flaw> {
+        let law = in_readings.law(chart, basin.law.as_ref());
+        let obligations = Obligations::new(chart, &law, &basin.potential, Some(&basin.rest))?;
+        Ok(obligations.with_true_states_below(basin.level, &self.sensor_errors()))
+    }
+
+    /// A formula is one of the spec's states, and `lqr` one of the chart's.
+    pub fn written_law(&self, lqr: Option<&LinearLaw>) -> Function {
         match &self.attraction.regulator {
-            Regulator::Formula(law) => chart.unrolled(law),
+            Regulator::Formula(law) => law.clone(),
             Regulator::Lqr { .. } => lqr.map(LinearLaw::function).unwrap_or_default(),
         }
+    }
+
+    pub fn law(&self, chart: &Chart, lqr: Option<&LinearLaw>) -> Law {
+        let (written, states) = (self.written_law(lqr), self.plant.states.len());
+        let program = Program::of(&written, self.precision, states);
+        let mut read_errors = self.sensor_errors();
+        read_errors.resize(states, 0.0);
+        if lqr.is_none() {
+            let exported = chart.unrolled_like(&program.bounds(&chart.periods()), &written);
+            return Law { exact: chart.unrolled(&written), exported, read_errors };
+        }
+        // The sum rounds by far less than the room in the second term.
+        read_errors.iter_mut().enumerate().for_each(|(state, error)| *error += chart.shift_error(state));
+        Law { exact: written, exported: program.bounds(&[]), read_errors }
     }
 }

@@ -4,7 +4,6 @@
 //! and kinks alone, such as a ReLU network, and gets cheaper as its box shrinks.
 
 mod effects;
-mod export;
 mod labels;
 mod lines;
 mod lower;
@@ -13,7 +12,6 @@ mod piecewise;
 mod quadratic;
 mod smooth;
 
-pub use export::Noise;
 pub use labels::{Labeller, Labelling};
 pub use objective::Objectives;
 pub use piecewise::{Piecewise, Row, Scratch, WIDTH};

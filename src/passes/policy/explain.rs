@@ -1,28 +1,20 @@
 //! Says why a given controller is refuted, or not proven.
 
-use super::{Counterexample, Obstruction, Verification, Violation};
+use super::{Obstruction, Verification};
 use crate::diagnostic::Diagnostic;
-use crate::model::Spec;
+use crate::model::{Counterexample, Spec, Violation};
 
 const FINER: &str = "no trajectory was found that does so; a `partition state` that suits the regions, or narrower ranges, may prove it";
 
 impl Counterexample {
-    /// What its last step does.
-    pub fn outcome(&self, spec: &Spec) -> String {
-        match self.violation {
-            Violation::Obstacle(obstacle) => format!("is inside obstacle `{}`", spec.obstacles[obstacle].name),
-            Violation::Range(state) => format!("is outside the range of `{}`", spec.plant.states[state].name),
-            Violation::Late => "has not reached the goal".to_owned(),
-        }
-    }
-
     fn diagnostic(&self, spec: &Spec) -> Option<Diagnostic> {
         let (first, last) = (self.states.first()?, self.states.last()?);
-        let [from, to] = [first, last].map(|state| spec.plant.describe(state));
+        let [from, to] =
+            [first, last].map(|state| spec.plant.describe(&state.iter().map(|side| side.mid()).collect::<Vec<_>>()));
         let message = format!(
             "the policy is refuted: from {from}, after {} steps it {}, at {to}",
             self.states.len() - 1,
-            self.outcome(spec)
+            self.violation.describe(spec)
         );
         let hint = "summary.json lists the trajectory; for a proven copy of the policy, write `training { imitate: ... }` in its place";
         let error = Diagnostic::error(spec.places.policy, message, hint);
@@ -38,7 +30,9 @@ impl Verification {
     pub fn failure(&self, spec: &Spec) -> Option<Diagnostic> {
         if let Some(counterexample) = &self.counterexample {
             return counterexample.diagnostic(spec);
-        } else if self.covers_start {
+        } else if self.covers_start
+            || (spec.starts.is_empty() && self.plans.iter().any(|plan| plan.rank == 0) && spec.is_all_goal())
+        {
             return spec.start_beyond_grid();
         }
         let Some(start) = spec.starts.first() else {

@@ -9,7 +9,6 @@ use super::{Board, Obstruction, Question};
 use crate::enclose::{Interval, LANES};
 use crate::mesh::{self, Splits};
 use crate::model::{Coordinates, Feedback, Grid, Images, Var};
-use crate::passes::classify::{Conditions, Membership};
 use crate::passes::{Monitor, closed_loop};
 
 const MAX_PIECES: usize = 1 << 23;
@@ -162,19 +161,12 @@ impl<'l> Level<'l> {
         if cells.len() << depth > 4 * MAX_PIECES {
             return Err(Stop::Budget);
         }
-        let regions: Vec<_> =
-            self.question.starts.iter().map(|start| Conditions::new(&start.graph, &start.outputs)).collect();
+        let tests = start.tests();
         let touched = |(): &mut (), cells: &[usize]| {
             let pieces: Vec<_> = cells.iter().flat_map(|cell| cell << depth..(cell + 1) << depth).collect();
             let places: Vec<_> = pieces.iter().map(|&piece| self.place(piece)).collect();
-            let members: Vec<_> =
-                regions.iter().map(|region| region.members(&self.fine, &places, Membership::Touches)).collect();
-            pieces
-                .into_iter()
-                .enumerate()
-                .filter(|(index, _)| members.iter().any(|is| is[*index]))
-                .map(|(_, piece)| piece)
-                .collect::<Vec<_>>()
+            let touches = tests.touch(&self.fine, &places);
+            pieces.into_iter().zip(touches).filter_map(|(piece, touches)| touches.then_some(piece)).collect::<Vec<_>>()
         };
         let mut pieces = mesh::in_tasks(&cells, (1024 >> depth).max(1), || (), touched).concat();
         let blocked = pieces.extract_if(.., |piece| terrain.blocked.contains(layout, *piece >> depth)).last();

@@ -9,16 +9,13 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-pub use refute::{Counterexample, Violation};
-
 use super::Monitor;
 use super::assign::Plan;
 use super::cells::Layout;
 use super::classify::Terrain;
 use super::prove::{Claim, Proof, Start};
-use crate::enclose::Precision;
 use crate::mesh::Splits;
-use crate::model::{Axis, Feedback, Function, Grid, Plant, Region, Spec};
+use crate::model::{Axis, Counterexample, Feedback, Function, Grid, Plant, Region, Spec};
 use explore::{Level, Seeds, Stop};
 
 /// The work, in interval additions, for one level while `start` is not certified, and after that.
@@ -137,7 +134,7 @@ impl Question {
 }
 
 pub fn verify(question: &Question, monitor: &dyn Monitor) -> Verification {
-    let feedback = Feedback::new(&question.plant, &question.law, Precision::Float64);
+    let feedback = Feedback::exported(&question.plant, &question.law);
     let counterexample = refute::refute(question, &feedback, monitor);
     let levels = question.levels(&feedback);
     let mut boards: Vec<(&[usize], Arc<Board>)> = Vec::new();

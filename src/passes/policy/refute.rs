@@ -1,11 +1,9 @@
 //! Looks for a trajectory from `start` that breaks the spec, and replays it with outward rounding.
 
-use serde::{Deserialize, Serialize};
-
 use super::Question;
 use crate::enclose::{Interval, LANES, Truth};
 use crate::mesh;
-use crate::model::{Feedback, Function, State, Tape, Var};
+use crate::model::{Counterexample, Feedback, Replay, State, Tape};
 use crate::passes::Monitor;
 use crate::random::Random;
 
@@ -16,26 +14,6 @@ const WORK: usize = 300_000_000;
 const MAX_REPLAYS: usize = 48;
 const DRAWS_PER_LANE: usize = 16;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Violation {
-    /// The last state is inside this obstacle.
-    Obstacle(usize),
-    /// This state's last value is outside its range.
-    Range(usize),
-    /// The horizon has passed.
-    Late,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Counterexample {
-    pub violation: Violation,
-    /// The first is exact, and the others are the middles of their enclosures.
-    pub states: Vec<Vec<f64>>,
-    pub controls: Vec<Vec<f64>>,
-    /// Each disturbance stays at this value.
-    pub disturbances: Vec<f64>,
-}
-
 struct Trial {
     meets_obstacle: bool,
     steps: usize,
@@ -44,15 +22,9 @@ struct Trial {
 }
 
 struct Search<'s> {
-    question: &'s Question,
-    feedback: &'s Feedback,
-    obstacles: Vec<Tape>,
-    goals: Vec<Tape>,
-    starts: Vec<(Tape, Vec<Interval>)>,
-}
-
-fn truth(region: &Tape, sides: &[Interval]) -> Truth {
-    region.enclose(|var| var.state().map_or(Interval::UNDEFINED, |axis| sides[axis]))[0].truth()
+    replay: Replay<'s>,
+    /// Around each part of `start`.
+    boxes: Vec<Vec<Interval>>,
 }
 
 /// About the least box around a region, with its faces a little inside.
@@ -66,7 +38,7 @@ fn bounding_box(region: &Tape, states: &[State]) -> Vec<Interval> {
         for _ in 0..64 {
             let middle = outer.midpoint(inner);
             slab[axis] = Interval::point(middle).hull(Interval::point(end));
-            *if truth(region, &slab) == Truth::Never { &mut outer } else { &mut inner } = middle;
+            *if region.truth_on(&slab) == Truth::Never { &mut outer } else { &mut inner } = middle;
         }
         *if is_upper { &mut sides[axis].hi } else { &mut sides[axis].lo } = inner;
     }
@@ -90,8 +62,8 @@ impl Search<'_> {
 
     /// The trials of one batch that seem to break the spec within `max_steps`.
     fn simulate(&self, batch: usize, max_steps: usize) -> Vec<Trial> {
-        let (plant, mut random) = (&self.question.plant, Random(batch as u64));
-        let (start, sides) = &self.starts[batch % self.starts.len()];
+        let (plant, mut random) = (self.replay.plant, Random(batch as u64));
+        let (start, sides) = (&self.replay.starts[batch % self.boxes.len()], &self.boxes[batch % self.boxes.len()]);
         let (mut states, mut is_live) = (vec![[0.0; LANES]; sides.len()], [false; LANES]);
         for _ in 0..DRAWS_PER_LANE {
             for (lanes, side) in states.iter_mut().zip(sides) {
@@ -107,15 +79,15 @@ impl Search<'_> {
             std::array::from_fn(|_| random.favouring_ends(lo, hi))
         };
         let (winds, first): (Vec<_>, _) = (plant.disturbances.iter().map(wind).collect(), states.clone());
-        let [mut obstacles, mut goals] =
-            [&self.obstacles, &self.goals].map(|tapes| tapes.iter().map(Tape::estimates).collect::<Vec<_>>());
+        let [mut obstacles, mut goals] = [&self.replay.obstacles, &self.replay.goals]
+            .map(|tapes| tapes.iter().map(Tape::estimates).collect::<Vec<_>>());
         let ranges: Vec<_> = plant.states.iter().map(State::range).collect();
-        let (mut simulator, mut trials) = (self.feedback.simulator(), Vec::new());
+        let (mut simulator, mut trials) = (self.replay.feedback.simulator(), Vec::new());
         for steps in 0..=max_steps {
             let (hits, arrives) = (Self::in_any(&mut obstacles, &states), Self::in_any(&mut goals, &states));
             for lane in 0..LANES {
                 let leaves = states.iter().zip(&ranges).any(|(x, range)| x[lane] < range.lo || x[lane] > range.hi);
-                let fails = hits[lane] || leaves || (steps == self.question.horizon as usize && !arrives[lane]);
+                let fails = hits[lane] || leaves || (steps == self.replay.horizon && !arrives[lane]);
                 let of_lane = |all: &[[f64; LANES]]| all.iter().map(|lanes| lanes[lane]).collect();
                 trials.extend((is_live[lane] && fails).then(|| Trial {
                     meets_obstacle: hits[lane],
@@ -137,69 +109,24 @@ impl Search<'_> {
         }
         trials
     }
-
-    fn violation(&self, sides: &[Interval]) -> Option<Violation> {
-        let states = &self.question.plant.states;
-        // A box around the state must lie in the obstacle, since its boundary may be touched.
-        let around: Vec<_> =
-            sides.iter().map(|side| Interval { lo: side.lo.next_down(), hi: side.hi.next_up() }).collect();
-        let leaves =
-            |axis: &usize| sides[*axis].hi < states[*axis].range().lo || sides[*axis].lo > states[*axis].range().hi;
-        let hit = || self.obstacles.iter().position(|obstacle| truth(obstacle, &around) == Truth::Always);
-        (0..sides.len()).find(leaves).map(Violation::Range).or_else(|| hit().map(Violation::Obstacle))
-    }
-
-    fn replay(&self, Trial { steps, state, winds, .. }: &Trial) -> Option<Counterexample> {
-        let (plant, mut images) = (&self.question.plant, self.feedback.images());
-        let mut sides: Vec<_> = state.iter().copied().map(Interval::point).collect();
-        let is_legal = plant
-            .disturbances
-            .iter()
-            .zip(winds)
-            .all(|(wind, &x)| wind.lo.enclosure().hi <= x && x <= wind.hi.enclosure().lo);
-        let is_in_range = plant.states.iter().zip(state).all(|(own, &x)| {
-            own.lo.enclosure().hi <= x && (x < own.hi.enclosure().lo || (!own.periodic && x == own.hi.enclosure().lo))
-        });
-        self.starts.iter().find(|(start, _)| is_legal && is_in_range && truth(start, &sides) == Truth::Always)?;
-        let (mut states, mut controls) = (vec![state.clone()], Vec::new());
-        for step in 0..=steps + 1 {
-            let may_arrive = self.goals.iter().any(|goal| truth(goal, &sides) != Truth::Never);
-            let is_late = !may_arrive && step == self.question.horizon as usize;
-            if let Some(violation) = self.violation(&sides).or(is_late.then_some(Violation::Late)) {
-                return Some(Counterexample { violation, states, controls, disturbances: winds.clone() });
-            } else if may_arrive {
-                return None;
-            }
-            images.bound(|_, var| match var {
-                Var::State(axis) => sides[axis],
-                Var::Disturbance(wind) => Interval::point(winds[wind]),
-                _ => Interval::UNDEFINED,
-            });
-            sides = images.next.iter().zip(&plant.states).map(|(next, state)| state.wrapped(next.get(0))).collect();
-            sides.iter().all(|side| side.is_defined()).then_some(())?;
-            states.push(sides.iter().map(|side| side.mid()).collect());
-            controls.push(images.controls.iter().map(|control| control.get(0).mid()).collect());
-        }
-        None
-    }
 }
 
 pub fn refute(question: &Question, feedback: &Feedback, monitor: &dyn Monitor) -> Option<Counterexample> {
-    let tapes = |regions: &[std::sync::Arc<Function>]| regions.iter().map(|region| region.tape()).collect::<Vec<_>>();
-    let with_box = |start: Tape| (bounding_box(&start, &question.plant.states), start);
-    let search = Search {
-        question,
+    let obstacles = &question.obstacles[..question.obstacles.len() - question.margins];
+    let replay = Replay::new(
+        &question.plant,
         feedback,
-        obstacles: tapes(&question.obstacles[..question.obstacles.len() - question.margins]),
-        goals: tapes(&question.goals),
-        starts: tapes(&question.starts).into_iter().map(with_box).map(|(sides, start)| (start, sides)).collect(),
-    };
-    search.starts.first()?;
+        [obstacles, &question.goals, &question.starts],
+        question.horizon as usize,
+    );
+    let boxes = replay.starts.iter().map(|start| bounding_box(start, &question.plant.states)).collect();
+    let search = Search { replay, boxes };
+    search.boxes.first()?;
     let max_steps = MAX_STEPS.min(question.horizon as usize);
     let cost = feedback.simulation_cost()
-        + search.obstacles.iter().chain(&search.goals).map(|tape| 1 + tape.cost() / 8).sum::<usize>();
+        + search.replay.obstacles.iter().chain(&search.replay.goals).map(|tape| 1 + tape.cost() / 8).sum::<usize>();
     let batches: Vec<_> =
-        (0..(WORK / (LANES * cost * max_steps.max(1))).clamp(4, MAX_BATCHES).max(search.starts.len())).collect();
+        (0..(WORK / (LANES * cost * max_steps.max(1))).clamp(4, MAX_BATCHES).max(search.boxes.len())).collect();
     monitor.expect(batches.len());
     let simulate = |(): &mut (), batch: &[usize]| {
         monitor.advance(1);
@@ -209,5 +136,7 @@ pub fn refute(question: &Question, feedback: &Feedback, monitor: &dyn Monitor) -
     // A collision with an obstacle tells the user most.
     trials.sort_by_key(|trial| (!trial.meets_obstacle, trial.steps));
     let kinds = trials.chunk_by(|a, b| a.meets_obstacle == b.meets_obstacle);
-    kinds.flat_map(|kind| kind.iter().take(MAX_REPLAYS)).find_map(|trial| search.replay(trial))
+    kinds
+        .flat_map(|kind| kind.iter().take(MAX_REPLAYS))
+        .find_map(|trial| search.replay.run(&trial.state, &trial.winds, trial.steps + 1))
 }

@@ -61,7 +61,7 @@ impl<'a> Imager<'a> {
         let continuous = (0..inputs.len()).filter(|&input| !inputs[input].is_discrete());
         let gains: Vec<_> = continuous.flat_map(|input| reads.iter().map(move |&state| (input, state))).collect();
         let controls = closed_loop::affine_controls(&mut graph, plant, &gains, Frame::Cell);
-        let mut motions = closed_loop::motions(&mut graph, plant, &controls);
+        let mut motions = crate::model::motions(&mut graph, plant, &controls);
         motions.truncate(plant.states.len());
         let closed =
             graph.extract(&motions.iter().flat_map(|motion| [motion.step, motion.landing]).collect::<Vec<_>>());

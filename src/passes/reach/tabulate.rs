@@ -6,9 +6,10 @@ use rustc_hash::FxHashMap;
 use super::{Entry, Indexer, Reach, Table, TooLarge, choose_word_axis};
 use crate::enclose::{End, Exact, ExactInterval, Interval, LANES, vectorized};
 use crate::model::{Axis, Coordinates, Covers, Graph, Id, Plant, Tape, Var};
+use crate::model::{Motion, motions};
 use crate::passes::Monitor;
 use crate::passes::cells::Layout;
-use crate::passes::closed_loop::{self, Motion};
+use crate::passes::closed_loop;
 
 /// The entries of one piece of parallel work.
 const CHUNK: usize = 64 * LANES;
@@ -174,7 +175,7 @@ fn closed_loop_with(plant: &Plant, fixed: impl Fn(usize) -> Option<Exact>) -> (G
     for (input, control) in controls.iter_mut().enumerate() {
         *control = fixed(input).map_or(*control, |value| graph.number(value));
     }
-    let motions = closed_loop::motions(&mut graph, plant, &controls);
+    let motions = motions(&mut graph, plant, &controls);
     (graph, motions)
 }
 

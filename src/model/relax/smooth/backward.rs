@@ -65,7 +65,7 @@ impl Relaxed<'_> {
                 total[lane] += loss[lane];
             }
             let (operands, cause) = match step {
-                Step::Sum(_, terms, _) => {
+                Step::Sum(_, terms, ..) => {
                     for &(term, factor) in terms {
                         add_scaled(&mut earlier[term].pull, factor, &pull);
                     }

@@ -1,8 +1,8 @@
 //! From a graph to the steps of a [`Relaxation`].
 
 use super::{MAX_SHORT_SUM, Relaxation, Step};
-use crate::enclose::{Binary, Exact, Interval, Precision, Unary};
-use crate::model::relax::Noise;
+use crate::enclose::{Binary, Exact, Interval, Unary};
+use crate::model::program::Noise;
 use crate::model::{Function, Graph, Id, Node, Var};
 
 /// With more axes than this, a sum of products costs too much as a quadratic.
@@ -21,12 +21,6 @@ fn products(graph: &Graph, id: Id) -> Option<Vec<([Id; 2], Interval)>> {
 
 impl Relaxation {
     pub fn new(function: &Function, axes: usize) -> Self {
-        Self::exporting(function, axes, &[], Precision::Float64)
-    }
-
-    /// Each of `calls` has the results and the point of a [`Graph::call_apart`](crate::model::Graph::call_apart).
-    /// The bounds hold whether those calls are exact or computed in `precision`.
-    pub fn exporting(function: &Function, axes: usize, calls: &[(&[Id], &[Id])], precision: Precision) -> Self {
         let mut graph = function.graph.clone();
         let lead = |id: Id| match *function.graph.node(id) {
             Node::Binary(Binary::Min | Binary::Max, a, b) if graph.is_zero(a) => Some((id, [b, a, b])),
@@ -62,7 +56,13 @@ impl Relaxation {
                 (Node::Sum(constant, terms), ..) => {
                     let factors = terms.iter().filter(|_| terms.len() <= MAX_SHORT_SUM).map(|term| term.1.enclosure());
                     let floats = terms.iter().map(|(id, by)| (at(id), by.enclosure().mid()));
-                    Step::Sum(constant.enclosure(), floats.collect(), factors.collect())
+                    Step::Sum(constant.enclosure(), floats.collect(), factors.collect(), Noise::NONE)
+                }
+                (Node::Rounded(sum), ..) => {
+                    let factors = sum.terms.iter().filter(|_| sum.terms.len() <= MAX_SHORT_SUM);
+                    let factors = factors.map(|term| Interval::point(term.1)).collect();
+                    let terms = sum.terms.iter().map(|(id, by)| (at(id), *by)).collect();
+                    Step::Sum(Interval::point(sum.constant), terms, factors, sum.noise)
                 }
                 (Node::Unary(Unary::Fence(_), a), ..) => Step::Same(at(a)),
                 (Node::Unary(op, a), ..) => Step::Unary(*op, at(a)),
@@ -75,19 +75,6 @@ impl Relaxation {
             places[id.index()] = steps.len();
             steps.push(step);
         }
-        let mut noise = vec![Noise::default(); steps.len()];
-        for (results, point) in calls {
-            let mut pending = results.to_vec();
-            let mut seen: rustc_hash::FxHashSet<_> = point.iter().copied().collect();
-            while let Some(id) = pending.pop() {
-                if seen.insert(id)
-                    && let Some(step) = steps.get(places[id.index()])
-                {
-                    noise[places[id.index()]] = Noise::of(step, precision);
-                    pending.extend(graph.node(id).operands());
-                }
-            }
-        }
-        Self { steps, noise, outputs: function.outputs.iter().map(|id| places[id.index()]).collect(), axes }
+        Self { steps, outputs: function.outputs.iter().map(|id| places[id.index()]).collect(), axes }
     }
 }

@@ -3,9 +3,10 @@
 use super::{Facts, Floats, MAX_SHORT_SUM, Relaxed, Step, Term, add_scaled, masked, second_order, spread};
 use crate::enclose::{Binary, Interval, LANES, Lanes, Unary, each, vectorized};
 use crate::model::Var;
+use crate::model::program::Noise;
 use crate::model::relax::lines::Line;
 use crate::model::relax::quadratic::discs;
-use crate::model::relax::{Noise, TINY, rounding};
+use crate::model::relax::{TINY, rounding};
 
 /// The values and the lines of a step's lanes.
 struct Lines {
@@ -74,19 +75,19 @@ impl Relaxed<'_> {
                     let (earlier, [own, ..]) = self.facts.split_at_mut(index) else { return };
                     let (forms, form) = self.forms[..(index + 1) * stride].split_at_mut(index * stride);
                     let range = |step: usize| &earlier[step].range;
-                    let (mut operands, noise) = (&[][..], self.relaxation.noise[index]);
+                    let mut operands = &[][..];
                     match step {
                         Step::Same(x) => {
                             (lines.values, lines.rest) = (*range(*x), zero);
                             lines.slopes[0] = [1.0; LANES];
                             operands = std::slice::from_ref(x);
                         }
-                        Step::Sum(constant, terms, factors) => {
-                            own.sum(form, (*constant, terms, factors), noise, earlier, forms);
+                        Step::Sum(constant, terms, factors, noise) => {
+                            own.sum(form, (*constant, terms, factors), *noise, earlier, forms);
                             continue;
                         }
                         Step::Products(constant, terms) => {
-                            own.products(form, (*constant, terms), noise, (earlier, forms), &mut self.work[0]);
+                            own.products(form, (*constant, terms), (earlier, forms), &mut self.work[0]);
                             continue;
                         }
                         Step::Axis(axis) => {
@@ -130,11 +131,6 @@ impl Relaxed<'_> {
                             operands = both;
                         }
                     }
-                    if noise != Noise::default() {
-                        let size: Floats = each(|lane| lines.values.get(lane).magnitude());
-                        widen(&mut lines.values, noise, &size);
-                        widen(&mut lines.rest, noise, &size);
-                    }
                     own.follow(form, &lines, operands, earlier, forms);
                 }
             },
@@ -144,13 +140,6 @@ impl Relaxed<'_> {
     /// An output's range from the forward pass alone.
     pub fn range(&self, output: usize) -> &Lanes {
         &self.facts[self.relaxation.outputs[output]].range
-    }
-}
-
-#[inline(always)]
-fn widen(values: &mut Lanes, noise: Noise, size: &Floats) {
-    for (lane, size) in size.iter().enumerate() {
-        values.set(lane, values.get(lane) + Interval::symmetric(noise.relative * size + noise.absolute));
     }
 }
 
@@ -186,7 +175,8 @@ impl Facts {
             add_scaled(&mut carried, factor.abs(), &facts[term].error);
             add_scaled(&mut size, factor.abs(), &facts[term].size);
         }
-        self.own_error = each(|lane| (rounding(terms.len()) + noise.relative) * size[lane] + noise.absolute + TINY);
+        let exported: Floats = if noise == Noise::NONE { [0.0; LANES] } else { each(|lane| noise.at(size[lane])) };
+        self.own_error = each(|lane| rounding(terms.len()) * size[lane] + exported[lane] + TINY);
         if terms.len() > MAX_SHORT_SUM {
             self.range = Lanes::splat(Interval { lo: f64::MIN, hi: f64::MAX });
         } else {
@@ -194,8 +184,10 @@ impl Facts {
             for (&(term, _), &factor) in terms.iter().zip(factors) {
                 self.range.add_scaled(factor, &facts[term].range);
             }
-            if noise != Noise::default() {
-                widen(&mut self.range, noise, &size);
+            if noise != Noise::NONE {
+                for (lane, &error) in exported.iter().enumerate() {
+                    self.range.set(lane, self.range.get(lane) + Interval::symmetric(error));
+                }
             }
         }
         self.finish(form, &carried);
@@ -208,7 +200,6 @@ impl Facts {
         &mut self,
         form: &mut [Term],
         (constant, terms): (Interval, &[([usize; 2], Interval)]),
-        noise: Noise,
         (facts, forms): (&[Self], &[Term]),
         matrix: &mut Vec<Floats>,
     ) {
@@ -244,12 +235,8 @@ impl Facts {
         let (least, most) = (discs(-1.0, matrix, stride - 1), discs(1.0, matrix, stride - 1));
         self.slopes = [least, most];
         add_scaled(&mut form[0].0, 0.5, &each(|lane| most[lane] - least[lane]));
-        let slack = rounding(2 * terms.len() + 2 * stride) + noise.relative;
-        self.own_error =
-            each(|lane| 0.5 * (most[lane] + least[lane]) + cross[lane] + slack * size[lane] + noise.absolute);
-        if noise != Noise::default() {
-            widen(&mut self.range, noise, &size);
-        }
+        let slack = rounding(2 * terms.len() + 2 * stride);
+        self.own_error = each(|lane| 0.5 * (most[lane] + least[lane]) + cross[lane] + slack * size[lane]);
         self.finish(form, &carried);
     }
 

@@ -8,9 +8,9 @@ mod backward;
 mod compile;
 mod forward;
 
-use super::export::Noise;
 use crate::enclose::{Binary, Interval, LANES, Lanes, Unary, each};
 use crate::model::Var;
+use crate::model::program::Noise;
 
 pub(super) type Floats = [f64; LANES];
 
@@ -23,8 +23,8 @@ pub(super) enum Step {
     /// Any other variable.
     Given(Var),
     Constant(Interval),
-    /// With the factors' enclosures, if it is short.
-    Sum(Interval, Box<[(usize, f64)]>, Box<[Interval]>),
+    /// With the factors' enclosures, if it is short, and what an export's rounding adds.
+    Sum(Interval, Box<[(usize, f64)]>, Box<[Interval]>, Noise),
     /// A constant plus multiples of products. Their second-order terms are added up before they are bounded.
     Products(Interval, Box<[([usize; 2], Interval)]>),
     Same(usize),
@@ -39,8 +39,6 @@ pub(super) enum Step {
 #[derive(Clone, Debug)]
 pub struct Relaxation {
     steps: Vec<Step>,
-    /// For each step, what an export's rounding adds.
-    noise: Vec<Noise>,
     outputs: Vec<usize>,
     axes: usize,
 }
@@ -103,10 +101,14 @@ impl Relaxation {
         self.axes
     }
 
+    pub fn outputs(&self) -> usize {
+        self.outputs.len()
+    }
+
     /// A rough measure of the work for one box, in additions.
     pub fn cost(&self) -> usize {
         let cost = |step: &Step| match step {
-            Step::Sum(_, terms, _) => terms.len() * (self.axes + 4) + 40,
+            Step::Sum(_, terms, ..) => terms.len() * (self.axes + 4) + 40,
             Step::Products(_, terms) => terms.len() * (2 * self.axes * self.axes + 100),
             _ => 200,
         };
