@@ -31,7 +31,7 @@ pub fn calls() {
         let build =
             rav::Compiler::new(rav::Options::default()).unwrap().build(example(&format!("{name}.rav"))).unwrap();
         let (controller, mut random) = (build.controller().unwrap(), fastrand::Rng::with_seed(0));
-        let ranges: Vec<_> = build.cell_map().unwrap().plant.states.iter().map(|state| state.range()).collect();
+        let ranges: Vec<_> = build.cell_map().unwrap().plant.system.states.iter().map(|state| state.range()).collect();
         let state = |_| ranges.iter().map(|range| range.lo + range.width() * random.f64()).collect();
         let states: Vec<Vec<f64>> = (0..CALLS).map(state).collect();
         let seconds =

@@ -1,8 +1,7 @@
 //! A build after an edit against a cold one, in one process and across two.
 
-use rav::{Cache, Compiler, Options, Pass};
-
 use crate::measure::{RUNS, example, measure, rav_build, timed};
+use rav::{Cache, Compiler, Options, Pass};
 
 const EDITS: [(&str, &str); 2] = [
     ("a crate", "obstacle crate { x in [1, 1.4], y in [8, 8.4] }"),

@@ -39,29 +39,33 @@ pub mod diagnostic;
 pub mod digest;
 pub mod driver;
 pub mod emit;
-pub mod enclose;
 mod file;
+pub mod format;
 pub mod ide;
 pub mod import;
-pub mod mesh;
-pub mod model;
+pub mod kernel;
+mod lower;
+mod parallel;
 pub mod passes;
-mod random;
+pub mod search;
 pub mod semantics;
 mod snapshot;
+mod span;
+pub mod spec;
 pub mod syntax;
 pub mod verify;
 
 pub use analyses::vnnlib::Answer;
-pub use diagnostic::{Diagnostic, Fix, Severity, Source, Span};
+pub use diagnostic::{Diagnostic, Fix, Severity, Source};
 pub use driver::{
     Build, Cache, Canceller, Change, ClaimReport, Compiler, Diagnostics, Ending, Error, Explanation, Options,
     PassReport, Progress, Sample, Simulation, Written,
 };
 pub use emit::{CSource, Cells, Summary, Verdict};
-pub use enclose::VectorPath;
-pub use model::Status;
-pub use model::program::Controller;
+pub use kernel::Status;
+pub use kernel::arithmetic::VectorPath;
+pub use kernel::program::Controller;
 pub use passes::Pass;
 pub use snapshot::snapshot;
+pub use span::Span;
 pub use verify::Rejection;

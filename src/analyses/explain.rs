@@ -3,23 +3,24 @@
 use super::lyapunov::{Attracted, Misfit};
 use super::stability::{Stable, Stop};
 use crate::diagnostic::Diagnostic;
-use crate::model::basin::Flaw;
-use crate::model::{Attraction, Named, Plant, Stability, rounded};
+use crate::kernel::lyapunov::Flaw;
+use crate::kernel::{Attraction, Stability, System, rounded};
+use crate::spec::Named;
 
 /// An equilibrium that is found further than this share of a range from where it is written gets a warning.
 const NOTABLE_SHIFT: f64 = 1e-3;
 
-pub fn misfit(plant: &Plant, claim: &Named<Attraction>, misfit: &Misfit) -> Diagnostic {
+pub fn misfit(system: &System, claim: &Named<Attraction>, misfit: &Misfit) -> Diagnostic {
     let (message, hint) = match misfit {
         Misfit::NoEquilibrium { residual, nearest } => {
             let motion =
-                if plant.flow.is_some() { "the rates there are" } else { "one step from there changes the states by" };
+                if system.flow.is_some() { "the rates there are" } else { "one step from there changes the states by" };
             let hint = nearest
                 .as_ref()
-                .map_or("check the point, and that the law holds the plant still there".to_owned(), |point| {
-                    format!("there is one at {}", plant.describe(point))
+                .map_or("check the point, and that the law holds the system still there".to_owned(), |point| {
+                    format!("there is one at {}", system.describe(point))
                 });
-            (format!("this is not an equilibrium: {motion} {}", plant.describe(residual)), hint)
+            (format!("this is not an equilibrium: {motion} {}", system.describe(residual)), hint)
         }
         Misfit::Unstable { eigenvalue: [real, imaginary] } => {
             let imaginary_part =
@@ -43,22 +44,22 @@ pub fn misfit(plant: &Plant, claim: &Named<Attraction>, misfit: &Misfit) -> Diag
             "the inputs must act on each unstable mode, and the state weights must see it".to_owned(),
         ),
         Misfit::TooWeak { input, needed } => (
-            format!("holding this equilibrium takes {} = {}", plant.inputs[*input].name, rounded(*needed)),
+            format!("holding this equilibrium takes {} = {}", system.inputs[*input].name, rounded(*needed)),
             "widen that input's range, or choose another equilibrium".to_owned(),
         ),
     };
     Diagnostic::error(claim.detail, message, hint)
 }
 
-pub fn attraction(plant: &Plant, claim: &Named<Attraction>, given: &[f64], result: &Attracted) -> Option<Diagnostic> {
+pub fn attraction(system: &System, claim: &Named<Attraction>, given: &[f64], result: &Attracted) -> Option<Diagnostic> {
     let centre = &result.basin.potential.centre;
     if result.basin.level > 0.0 && result.basin.handover_level() == 0.0 {
         let message = format!("no reading is sure to stay among those that put the state in `{}`", claim.name);
         return Some(Diagnostic::error(claim.span, message, "use stronger gains, or more accurate sensors"));
     } else if result.basin.level > 0.0 {
         let has_moved =
-            |state: usize| (centre[state] - given[state]).abs() > NOTABLE_SHIFT * plant.states[state].range().width();
-        let message = format!("the equilibrium is at {}", plant.describe(centre));
+            |state: usize| (centre[state] - given[state]).abs() > NOTABLE_SHIFT * system.states[state].range().width();
+        let message = format!("the equilibrium is at {}", system.describe(centre));
         return (0..centre.len())
             .any(has_moved)
             .then(|| Diagnostic::warning(claim.detail, message, "the region is that of this point"));
@@ -76,7 +77,7 @@ pub fn attraction(plant: &Plant, claim: &Named<Attraction>, given: &[f64], resul
         ),
         Some(Flaw::Decrease) | None => ("v is not shown to fall", "narrow the ranges, or use stronger gains"),
     };
-    let place = result.flaw.as_ref().map_or(String::new(), |flaw| format!(", at {}", plant.describe(&flaw.1)));
+    let place = result.flaw.as_ref().map_or(String::new(), |flaw| format!(", at {}", system.describe(&flaw.1)));
     Some(Diagnostic::error(
         claim.span,
         format!("no region of attraction is proven for `{}`: {reason}{place}", claim.name),

@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BinaryHeap};
 
 use serde::{Deserialize, Serialize};
 
-use crate::enclose::{Exact, Interval, LANES};
-use crate::mesh::{self, Piece};
-use crate::model::relax::{Labeller, Labelling};
-use crate::model::{Stability, State};
-use crate::passes::Monitor;
+use crate::kernel::arithmetic::{Exact, Interval, LANES};
+use crate::kernel::relax::{Labeller, Labelling};
+use crate::kernel::{Piece, Stability, State};
+use crate::parallel::in_tasks;
+use crate::search::Monitor;
 
 /// The budget and the coverage are looked at after this many pieces of the queue.
 const PIECES_PER_ROUND: usize = 256;
@@ -133,7 +133,7 @@ pub fn stability(states: &[State], claim: &Stability, monitor: &dyn Monitor) -> 
         let round: Vec<_> =
             std::iter::from_fn(|| Some(queue.pop()?.0.1)).take(PIECES_PER_ROUND.min(affordable)).collect();
         let explore = |labelling: &mut Labelling<'_>, pieces: &[Piece]| explorer.explore(labelling, pieces);
-        for findings in mesh::in_tasks(&round, LANES / 8, || labeller.start(), explore) {
+        for findings in in_tasks(&round, LANES / 8, || labeller.start(), explore) {
             for (piece, label) in findings.proven {
                 *stable.shares.entry(label).or_default() += 0.5_f64.powi(piece.depth() as i32);
                 stable.pieces.extend(piece.0);

@@ -2,9 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use rav::{Diagnostics, Source};
-
 use super::{Exit, files, print, refuse, show, terminal};
+use rav::{Diagnostics, Source};
 
 #[derive(clap::Args)]
 #[command(after_help = "Exit status: 0 done, 1 `--check` found a difference, 2 bad input.")]

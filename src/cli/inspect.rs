@@ -2,9 +2,8 @@
 
 use std::path::PathBuf;
 
-use rav::{Build, Ending, Error, Sample};
-
 use super::{Exit, Tuning, note, print, refuse_or_show, terminal};
+use rav::{Build, Ending, Error, Sample};
 
 /// A trajectory is printed in parts of about this size.
 const PART_BYTES: usize = 8 << 10;

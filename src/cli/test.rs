@@ -4,9 +4,8 @@ use std::collections::HashSet;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use rav::{Compiler, Options};
-
 use super::{Exit, files, print, refuse};
+use rav::{Compiler, Options};
 
 const ENDING: &str = "snapshot";
 const HEADER: &str = "rav snapshot, format 1. `rav test --accept` rewrites this file.\n\n";

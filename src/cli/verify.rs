@@ -2,9 +2,8 @@
 
 use std::path::PathBuf;
 
-use rav::Rejection;
-
 use super::{Exit, Threads, note, print, refuse};
+use rav::Rejection;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -3,9 +3,8 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use rav::analyses::vnnlib::Answer;
-
 use super::{Exit, Threads, print, refuse_or_show};
+use rav::analyses::vnnlib::Answer;
 
 #[derive(clap::Args)]
 pub struct Args {

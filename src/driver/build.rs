@@ -12,12 +12,12 @@ use super::synthesis::Synthesis;
 use super::{Diagnostics, PassReport, files};
 use crate::diagnostic::Diagnostic;
 use crate::emit::{Attractor, StableLabels, Summary, Verdict, text};
-use crate::model::program::Controller;
-use crate::model::{Plant, Spec};
+use crate::kernel::program::Controller;
 use crate::passes::Pass;
 use crate::passes::cells::Layout;
 use crate::passes::classify::Terrain;
 use crate::passes::prove::Coverage;
+use crate::spec::{Plant, Spec};
 
 /// How the guarantees differ from those of the last build of the same spec on the same cells.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]

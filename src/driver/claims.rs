@@ -10,9 +10,10 @@ use crate::analyses::lyapunov::{self, Attracted};
 use crate::analyses::stability::{self, Stable};
 use crate::diagnostic::Diagnostic;
 use crate::digest::Digest;
-use crate::model::basin::{RegionOfAttraction, Setting};
-use crate::model::{Named, Spec, Stability, State};
+use crate::kernel::lyapunov::RegionOfAttraction;
+use crate::kernel::{Stability, State};
 use crate::passes::Pass;
+use crate::spec::{Named, Spec};
 
 /// What one `lyapunov` or `stability` block took in one build.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -51,24 +52,25 @@ impl Claims {
     }
 
     fn attraction(&mut self, session: &Session, spec: &Spec, index: usize) -> Result<(), Diagnostic> {
-        let (claim, setting) = (&spec.attractions[index], Setting::new(spec, index));
+        let (claim, setting) = (&spec.attractions[index], spec.attraction_setting(index));
         let key = Digest::of(&("lyapunov", &setting));
         let (result, report) = session.claim(&claim.name, key, || lyapunov::attract(&setting, session).map(Arc::new));
-        let result = (*result).clone().map_err(|misfit| explain::misfit(&spec.plant, claim, &misfit))?;
-        self.diagnostics.extend(explain::attraction(&spec.plant, claim, &setting.given(), &result));
+        let result = (*result).clone().map_err(|misfit| explain::misfit(&spec.plant.system, claim, &misfit))?;
+        self.diagnostics.extend(explain::attraction(&spec.plant.system, claim, &setting.given(), &result));
         self.reports.push(report);
-        let states = &spec.plant.states;
-        let export = session
-            .remembered(Digest::of(&(key, states)), || RegionOfAttraction::new(&spec.plant, &setting, &result.basin));
+        let states = &spec.plant.system.states;
+        let export = session.remembered(Digest::of(&(key, states)), || {
+            RegionOfAttraction::new(&spec.plant.system, &setting, &result.basin)
+        });
         self.attractors.push(Attractor { name: claim.name.clone(), result, export });
         Ok(())
     }
 
     fn stability(&mut self, session: &Session, spec: &Spec, claim: &Named<Stability>) {
-        let ranges: Vec<_> = spec.plant.states.iter().map(|State { lo, hi, .. }| (lo, hi)).collect();
+        let ranges: Vec<_> = spec.plant.system.states.iter().map(|State { lo, hi, .. }| (lo, hi)).collect();
         let key = Digest::of(&("stability", ranges, &claim.problem));
-        let (result, report) =
-            session.claim(&claim.name, key, || stability::stability(&spec.plant.states, &claim.problem, session));
+        let (result, report) = session
+            .claim(&claim.name, key, || stability::stability(&spec.plant.system.states, &claim.problem, session));
         self.diagnostics.extend(explain::stability(claim, &result));
         self.reports.push(report);
         self.stabilities.push((claim.name.clone(), result));

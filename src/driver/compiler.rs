@@ -16,9 +16,9 @@ use super::{Cache, Canceller, Diagnostics, Error, Progress, given, synthesis};
 use crate::diagnostic::Diagnostic;
 use crate::digest::Digest;
 use crate::emit::{Summary, Verdict};
-use crate::model::{Control, Spec};
 use crate::passes::Pass;
 use crate::semantics::{Checked, MAX_SOURCE_BYTES};
+use crate::spec::{Control, Spec};
 use crate::{Answer, Rejection};
 
 /// How a [`Compiler`] works. None of this changes what it produces.
@@ -106,7 +106,7 @@ impl Compiler {
 
     /// Decides a VNN-LIB property of an ONNX or .nnet network.
     pub fn vnnlib(&self, network: &Path, property: &Path, deadline: Option<Instant>) -> Result<Answer, Error> {
-        self.pool.install(|| super::property::decide(network, property, deadline))
+        self.pool.install(|| crate::driver::property::decide(network, property, deadline))
     }
 
     /// Runs every pass.

@@ -2,10 +2,9 @@
 
 use super::Error;
 use super::build::{Build, CellMap, Results};
-use crate::enclose::Interval;
-use crate::mesh::Piece;
-use crate::model::program::Controller;
-use crate::model::{Status, rounded};
+use crate::kernel::arithmetic::Interval;
+use crate::kernel::program::Controller;
+use crate::kernel::{Piece, Status, rounded};
 use crate::passes::explain::Evidence;
 use crate::passes::prove::Proof;
 
@@ -29,10 +28,10 @@ impl Explanation {
 
 impl Build {
     fn sides(&self, sides: impl Iterator<Item = Interval>) -> String {
-        let side = |(state, side): (&crate::model::State, Interval)| {
+        let side = |(state, side): (&crate::kernel::State, Interval)| {
             format!("{} in [{}, {}]", state.name, rounded(side.lo), rounded(side.hi))
         };
-        self.spec.plant.states.iter().zip(sides).map(side).collect::<Vec<_>>().join(", ")
+        self.spec.plant.system.states.iter().zip(sides).map(side).collect::<Vec<_>>().join(", ")
     }
 
     fn rank(&self, cell: usize, piece: impl Fn(&Proof) -> usize) -> Option<u32> {
@@ -125,8 +124,13 @@ impl Build {
                 Status::InGoal => "3, it is in the goal".to_owned(),
             },
         );
-        let inputs =
-            map.plant.inputs.iter().zip(control).map(|(input, value)| format!("{} = {}", input.name, rounded(value)));
+        let inputs = map
+            .plant
+            .system
+            .inputs
+            .iter()
+            .zip(control)
+            .map(|(input, value)| format!("{} = {}", input.name, rounded(value)));
         explanation.say("control", inputs.collect::<Vec<_>>().join(", "));
         let Some(cell) = located else {
             explanation.say("cell", "it lies outside the cells");
@@ -145,12 +149,12 @@ impl Build {
     pub fn explain(&self, state: &[f64]) -> Result<Explanation, Error> {
         self.spec.check_state(state)?;
         let (mut explanation, mut is_claimed) = (Explanation { is_certified: false, lines: Vec::new() }, false);
-        explanation.say("state", self.spec.plant.describe(state));
+        explanation.say("state", self.spec.plant.system.describe(state));
         if let Some((controller, map)) = self.controller().zip(self.cell_map()) {
             self.explain_controller(controller, map, state, &mut explanation);
         }
         for own in &self.claims.attractors {
-            let (program, level) = (own.export.program(&self.spec.plant), rounded(own.result.basin.level));
+            let (program, level) = (own.export.program(&self.spec.plant.system), rounded(own.result.basin.level));
             let results = program.run(state);
             let [value, status] = [0, 1].map(|output| results[program.outputs[output].values[0]]);
             is_claimed |= status > 0.0;
@@ -167,14 +171,14 @@ impl Build {
                 },
             );
         }
-        let ranges: Vec<_> = self.spec.plant.states.iter().map(|state| state.range()).collect();
+        let ranges: Vec<_> = self.spec.plant.system.states.iter().map(|state| state.range()).collect();
         for (name, stable) in &self.claims.stabilities {
             let sides = |piece: &'_ [u32]| {
                 piece
                     .iter()
                     .zip(&ranges)
                     .map(|(&code, &range)| Piece::side(code, range))
-                    .collect::<crate::mesh::Sides>()
+                    .collect::<crate::kernel::Sides>()
             };
             let found = stable
                 .boxes()

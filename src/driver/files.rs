@@ -6,7 +6,8 @@ use std::sync::Arc;
 use super::build::{Build, Results};
 use super::{Error, output};
 use crate::emit::boxes;
-use crate::emit::certificate::{Certificate, Contents, Ranking, Ranks};
+use crate::format::certificate::{Certificate, Contents};
+use crate::kernel::check::controller::{Ranking, Ranks};
 use crate::passes::Pass;
 use crate::passes::assign::Plan;
 use crate::passes::prove::{Claim, Proof};
@@ -46,13 +47,13 @@ impl Build {
             Results::Given(own) => (&own.verification.plans, &own.verification.proof),
             Results::Absent => return None,
         };
-        let horizon = self.spec.horizon.unwrap_or(Claim::UNBOUNDED);
+        let horizon = self.spec.requirements.horizon.unwrap_or(Claim::UNBOUNDED);
         let rank = |rank: u32| match rank {
             Plan::UNSAFE => Ranks::UNCERTIFIED,
             _ if rank > horizon => Ranks::SAFE,
             _ => rank as i32,
         };
-        let swept = (0..plans.len()).filter(|_| map.plant.flow.is_some());
+        let swept = (0..plans.len()).filter(|_| map.plant.system.flow.is_some());
         Some(Ranking {
             parts: self.parts.clone(),
             strides: map.layout.strides.clone(),
@@ -96,13 +97,12 @@ impl Build {
                 scope.spawn(|_| onnx = self.controller().map(|own| ("controller.onnx".to_owned(), own.to_onnx())));
                 scope.spawn(|_| {
                     let regions = self.claims.attractors.iter().map(|own| {
-                        (format!("{}.onnx", own.name), own.export.program(&self.spec.plant).to_onnx("region"))
+                        (format!("{}.onnx", own.name), own.export.program(&self.spec.plant.system).to_onnx("region"))
                     });
-                    let labels = self
-                        .claims
-                        .stabilities
-                        .iter()
-                        .map(|(name, own)| (format!("{name}.csv"), boxes::csv(&self.spec.plant.states, own)));
+                    let labels =
+                        self.claims.stabilities.iter().map(|(name, own)| {
+                            (format!("{name}.csv"), boxes::csv(&self.spec.plant.system.states, own))
+                        });
                     claims = regions.chain(labels).collect();
                 });
             })

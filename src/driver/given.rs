@@ -5,14 +5,16 @@ use std::sync::Arc;
 use super::build::{Build, Results};
 use super::session::Session;
 use crate::digest::Digest;
-use crate::emit::{Refutation, Summary, Verdict};
-use crate::enclose::Precision;
-use crate::model::program::Design;
-use crate::model::{Function, Plant, Spec, Topology};
+use crate::emit::{Summary, Verdict};
+use crate::format::summary::Refutation;
+use crate::kernel::Function;
+use crate::kernel::arithmetic::Precision;
+use crate::kernel::program::Topology;
 use crate::passes::Pass;
 use crate::passes::compose::{Composition, NONE};
 use crate::passes::policy::{self, Board, Question, Verification};
 use crate::passes::prove::Coverage;
+use crate::spec::{Plant, Spec};
 
 pub(super) struct Verified {
     pub board: Board,
@@ -43,7 +45,8 @@ pub(super) fn build(session: &Session, spec: &Spec, law: &Arc<Function>) -> Buil
             - summary.cells.goal;
     summary.counterexample =
         verification.counterexample.as_ref().map(|counterexample| Refutation::new(spec, counterexample));
-    let topology = Topology { reads: Vec::new(), carried: Vec::new(), hidden: Vec::new(), outputs: plant.inputs.len() };
+    let topology =
+        Topology { reads: Vec::new(), carried: Vec::new(), hidden: Vec::new(), outputs: plant.system.inputs.len() };
     let no_networks = Composition {
         topology,
         precision: Precision::Float64,
@@ -51,7 +54,8 @@ pub(super) fn build(session: &Session, spec: &Spec, law: &Arc<Function>) -> Buil
         of_cell: vec![NONE; board.layout.cells()],
     };
     let spec = Spec { plant, ..spec.clone() };
-    let controller = Design::new(&spec, super::synthesis::tables(&board.layout, &no_networks, &coverage)).assemble();
+    let controller =
+        spec.design(&board.grid, crate::driver::synthesis::tables(&board.layout, &no_networks, &coverage)).assemble();
     let results = Results::Given(Box::new(Verified { board, verification }));
     Build::new(spec, summary, failure.into_iter().collect(), results, Some(coverage), Some(controller))
 }

@@ -9,7 +9,7 @@ use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 
 use crate::digest::Digest;
-use crate::emit::certificate::Certificate;
+use crate::format::certificate::Certificate;
 
 const SUMMARY: &str = "summary.json";
 const MAX_LIST_BYTES: u64 = 64 << 20;

@@ -7,16 +7,16 @@ use salsa::Setter;
 
 use super::database::{Database, Db};
 use crate::digest::Digest;
-use crate::model::{Architecture, Function, Guide, Plant, Region, Spec};
-use crate::passes::Pass;
+use crate::kernel::{Function, Region};
 use crate::passes::assign::{self, Arena, Assignment, Freedom};
+use crate::passes::candidate_grids::{self, Survey};
 use crate::passes::cells::{CellSet, Layout};
 use crate::passes::classify::Terrain;
-use crate::passes::fixpoint;
 use crate::passes::project::TooNarrow;
 use crate::passes::prove::{Claim, Start};
 use crate::passes::reach::{Moves, Reach, TooLarge};
-use crate::passes::trials::{self, Survey};
+use crate::passes::{Pass, fixpoint};
+use crate::spec::{Architecture, Guide, Plant, Spec};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Failure {
@@ -105,9 +105,11 @@ impl Problem {
         Variant { growth, freedom }: Variant,
     ) -> Self {
         let (plant, guide) = (Keyed::by_content(spec.plant.clone()), Keyed::by_content(spec.training.guide.clone()));
-        let [obstacles, goals, starts] = [&spec.obstacles, &spec.goals, &spec.starts].map(|own| Region::shapes(own));
+        let [obstacles, goals, starts] =
+            [&spec.requirements.obstacles, &spec.requirements.goals, &spec.requirements.starts]
+                .map(|own| Region::shapes(own));
         let (horizon, architecture, seed) =
-            (spec.horizon.unwrap_or(Claim::UNBOUNDED), spec.architecture.clone(), spec.training.seed);
+            (spec.requirements.horizon.unwrap_or(Claim::UNBOUNDED), spec.architecture.clone(), spec.training.seed);
         let Some(problem) = previous else {
             return Self::new(db, plant, obstacles, goals, starts, horizon, guide, architecture, seed, growth, freedom);
         };
@@ -183,7 +185,7 @@ pub(super) fn survey(db: &dyn Db, problem: Problem) -> Outcome<Survey> {
         // Most trials are dropped, so their moves are not kept.
         let moves = Moves::new(reach)?;
         let safe = fixpoint::safe_fixpoint(&moves, terrain, db.session());
-        Ok(trials::survey((reach, &moves), terrain, &safe, cells, horizon, db.session()))
+        Ok(candidate_grids::survey((reach, &moves), terrain, &safe, cells, horizon, db.session()))
     })
 }
 

@@ -3,7 +3,8 @@
 use super::build::{Build, CellMap};
 use super::claims::Attractor;
 use crate::emit::report::{self, Cells, Labels, Report, Runs, View, kind};
-use crate::model::{Control, Interior, Spec, State, Status, find_interior, rounded};
+use crate::kernel::{Interior, State, Status, find_interior, rounded};
+use crate::spec::{Control, Spec};
 
 const TRAJECTORIES: usize = 10;
 const MAX_STEPS: usize = 400;
@@ -16,18 +17,19 @@ fn assumptions(spec: &Spec) -> Vec<String> {
     let (plant, has_controller) = (&spec.plant, spec.control != Control::Unclaimed);
     let between = |lo: f64, hi: f64| format!("[{}, {}]", rounded(lo), rounded(hi));
     let states = plant
+        .system
         .states
         .iter()
-        .zip(ranges(&plant.states))
+        .zip(ranges(&plant.system.states))
         .map(|(state, [lo, hi])| format!("{} in {}", state.name, between(lo, hi)));
     let mut list = vec![format!("The states' ranges are {}.", states.collect::<Vec<_>>().join(", "))];
     if has_controller || !spec.attractions.is_empty() {
-        list.push(match &plant.flow {
+        list.push(match &plant.system.flow {
             Some(flow) => format!("The plant follows the spec's differential equation, with its inputs held for {}. Safety holds between samples too.", rounded(flow.period().mid())),
             None => "The plant is exactly the spec's discrete-time map. Obstacles count at samples only.".to_owned(),
         });
         let winds = |is_sensor_error: bool| {
-            plant.disturbances.iter().filter(move |wind| wind.is_sensor_error == is_sensor_error)
+            plant.system.disturbances.iter().filter(move |wind| wind.is_sensor_error == is_sensor_error)
         };
         list.extend(
             winds(false).map(|wind| {
@@ -83,8 +85,8 @@ impl Build {
     /// From `start`, and from cells spread over those with the best guarantee.
     fn trajectories(&self, map: CellMap<'_>) -> Vec<Vec<Vec<f32>>> {
         let (ranges, mut random): (Vec<_>, _) =
-            (map.plant.states.iter().map(State::range).collect(), crate::random::Random(0));
-        let inside = |start: &crate::model::Region| {
+            (map.plant.system.states.iter().map(State::range).collect(), crate::search::random::Random(0));
+        let inside = |start: &crate::kernel::Region| {
             if let Interior::Found(state) = find_interior(&start.condition, &ranges) { Some(state) } else { None }
         };
         let best = if map.terrain.has_goal { Status::Reaching } else { Status::Safe };
@@ -107,6 +109,7 @@ impl Build {
             )
         };
         self.spec
+            .requirements
             .starts
             .iter()
             .take(TRAJECTORIES)
@@ -118,7 +121,7 @@ impl Build {
     }
 
     pub(super) fn report(&self) -> String {
-        let states = &self.spec.plant.states;
+        let states = &self.spec.plant.system.states;
         let report = Report {
             summary: &self.summary,
             files: self.named_inputs().map(|input| input.0).collect(),

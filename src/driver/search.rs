@@ -5,10 +5,10 @@ use super::database::Database;
 use super::queries::{self, Failure, Outcome, Problem, Variant};
 use super::synthesis::{self, Synthesis};
 use crate::emit::Verdict;
-use crate::model::{Laws, Open, Spec};
 use crate::passes::Pass;
 use crate::passes::assign::Freedom;
-use crate::passes::trials::{Survey, Trial};
+use crate::passes::candidate_grids::{Survey, Trial};
+use crate::spec::{Laws, Open, Spec};
 
 /// A free assignment is dropped if repair overrules more than one in this many of the cells that it frees.
 const MAX_OVERRULED: usize = 10;

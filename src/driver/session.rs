@@ -13,10 +13,11 @@ use super::shelf::Shelf;
 use super::training::{Draft, Taught};
 use super::{Cache, ClaimReport};
 use crate::digest::Digest;
+use crate::passes::Pass;
 use crate::passes::assign::Assignment;
 use crate::passes::project::LocalNetwork;
 use crate::passes::train::TileLessons;
-use crate::passes::{Monitor, Pass};
+use crate::search::Monitor;
 
 const MAX_IDLE_BUILDS: usize = 3;
 

@@ -4,9 +4,10 @@ use std::fmt;
 
 use super::Error;
 use super::build::Build;
-use crate::enclose::{Interval, Truth};
-use crate::model::program::Program;
-use crate::model::{Disturbance, Spec, Status, Tape, Var};
+use crate::kernel::arithmetic::{Interval, Truth};
+use crate::kernel::program::Program;
+use crate::kernel::{Disturbance, Status, Tape, Var};
+use crate::spec::Spec;
 
 /// Why a trajectory goes no further.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -50,7 +51,7 @@ pub struct Simulation<'b> {
 impl Spec {
     /// Refuses a state of the wrong length, or one that is not a number.
     pub(super) fn check_state(&self, state: &[f64]) -> Result<(), Error> {
-        let names: Vec<_> = self.plant.states.iter().map(|state| state.name.as_str()).collect();
+        let names: Vec<_> = self.plant.system.states.iter().map(|state| state.name.as_str()).collect();
         let is_state = state.len() == names.len() && state.iter().all(|x| x.is_finite());
         is_state
             .then_some(())
@@ -69,15 +70,15 @@ impl Build {
         }
         Ok(Simulation {
             build: self,
-            next: spec.plant.next.tape(),
-            obstacles: spec.obstacles[..spec.obstacles.len() - spec.margins]
+            next: spec.plant.system.next.tape(),
+            obstacles: spec.requirements.obstacles[..spec.requirements.obstacles.len() - spec.requirements.margins]
                 .iter()
                 .map(|own| own.condition.tape())
                 .collect(),
             regions: attractors
                 .iter()
                 .filter(|_| self.controller().is_none())
-                .map(|own| own.export.program_with_law(&spec.plant))
+                .map(|own| own.export.program_with_law(&spec.plant.system))
                 .collect(),
         })
     }
@@ -97,8 +98,11 @@ impl Simulation<'_> {
 
     fn sample(&self, mut state: Vec<f64>) -> Sample {
         let spec = &self.build.spec;
-        for (x, range) in
-            state.iter_mut().zip(&spec.plant.states).filter(|(_, own)| own.periodic).map(|(x, own)| (x, own.range()))
+        for (x, range) in state
+            .iter_mut()
+            .zip(&spec.plant.system.states)
+            .filter(|(_, own)| own.periodic)
+            .map(|(x, own)| (x, own.range()))
         {
             *x = if (range.lo..range.hi).contains(x) {
                 *x
@@ -107,7 +111,8 @@ impl Simulation<'_> {
             };
         }
         let (control, mut status) = self.law(&state);
-        let outside = spec.plant.states.iter().zip(&state).find(|(own, x)| !own.range().contains(Interval::point(**x)));
+        let outside =
+            spec.plant.system.states.iter().zip(&state).find(|(own, x)| !own.range().contains(Interval::point(**x)));
         let around = |var: Var| {
             var.state()
                 .map_or(Interval::UNDEFINED, |axis| Interval::new(state[axis].next_down(), state[axis].next_up()))
@@ -118,7 +123,7 @@ impl Simulation<'_> {
         let ending = match outside {
             Some((own, _)) => Some(Ending::OutOfRange(own.name.clone())),
             None if status == Status::Uncertified => {
-                hit().map(|obstacle| Ending::Collision(spec.obstacles[obstacle].name.clone()))
+                hit().map(|obstacle| Ending::Collision(spec.requirements.obstacles[obstacle].name.clone()))
             }
             None => is_final.then_some(Ending::Goal),
         };
@@ -134,8 +139,9 @@ impl Simulation<'_> {
     ) -> Result<impl Iterator<Item = Sample> + use<'_>, Error> {
         let plant = &self.build.spec.plant;
         self.build.spec.check_state(from)?;
-        let mut winds: Vec<_> = plant.disturbances.iter().map(|wind| wind.range().mid()).collect();
-        let declared: Vec<&Disturbance> = plant.disturbances.iter().filter(|wind| !wind.is_sensor_error).collect();
+        let mut winds: Vec<_> = plant.system.disturbances.iter().map(|wind| wind.range().mid()).collect();
+        let declared: Vec<&Disturbance> =
+            plant.system.disturbances.iter().filter(|wind| !wind.is_sensor_error).collect();
         if let Some(given) = disturbances {
             if given.len() != declared.len()
                 || declared.iter().zip(given).any(|(wind, &x)| !wind.range().contains(Interval::point(x)))
@@ -148,10 +154,11 @@ impl Simulation<'_> {
             winds[..given.len()].copy_from_slice(given);
         }
         let stepper = plant
+            .system
             .flow
             .as_ref()
             .filter(|_| disturbances.is_some())
-            .map(|flow| flow.integrated(&plant.states, &plant.unclamped().1).tape());
+            .map(|flow| flow.integrated(&plant.system.states, &plant.system.unclamped().1).tape());
         Ok(std::iter::successors(Some(self.sample(from.to_vec())), move |Sample { state, control, ending, .. }| {
             let value = |var: Var| match var {
                 Var::State(index) => state[index],

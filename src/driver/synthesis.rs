@@ -9,8 +9,7 @@ use super::queries::{self, Failure, Outcome, Problem};
 use super::training::{self, School};
 use crate::diagnostic::Diagnostic;
 use crate::emit::{Networks, Summary, Verdict, text};
-use crate::model::program::{Design, Tables};
-use crate::model::{Plant, Spec};
+use crate::kernel::program::Tables;
 use crate::passes::Pass;
 use crate::passes::assign::{Assignment, Plan};
 use crate::passes::cells::{CellSet, Layout};
@@ -20,6 +19,7 @@ use crate::passes::explain::Evidence;
 use crate::passes::project::LocalNetwork;
 use crate::passes::prove::{Coverage, Proof, Start, Status};
 use crate::passes::reach::{Reach, TooLarge};
+use crate::spec::{Plant, Spec};
 
 /// The IR of the passes that ran.
 pub(super) struct Synthesis {
@@ -80,7 +80,7 @@ pub(super) fn describe(failure: &Failure, spec: &Spec) -> Diagnostic {
         Failure::TooNarrow(narrow) => {
             let message = format!(
                 "the offsets of `{}` are narrower than the export's rounding error",
-                spec.plant.inputs[narrow.input].name
+                spec.plant.system.inputs[narrow.input].name
             );
             Diagnostic::error(spec.places.controller, message, "widen the offsets' slices, or use `precision: float64`")
         }
@@ -172,7 +172,7 @@ fn judge(db: &Database, problem: Problem, spec: &Spec, results: Synthesis, until
     let tables =
         composition.zip(coverage.as_ref()).map(|(composition, coverage)| tables(layout, &composition, coverage));
     TooLarge::check(tables.as_ref().map_or(0, Tables::bytes), 1)?;
-    let controller = tables.map(|tables| Design::new(spec, tables).assemble());
+    let controller = tables.map(|tables| spec.design(&plant.grid, tables).assemble());
     Ok(Build::new(
         spec.clone(),
         summary,

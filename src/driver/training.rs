@@ -8,6 +8,7 @@ use super::database::{Database, Db};
 use super::queries::{self, Failure, Keyed, Outcome, Problem};
 use super::session::lock;
 use crate::digest::Digest;
+use crate::passes::Pass;
 use crate::passes::assign::{self, Assignment, Chooser, Freedom, Plan};
 use crate::passes::cells::CellSet;
 use crate::passes::compose::{self, Composition, Curriculum};
@@ -16,7 +17,7 @@ use crate::passes::prove::{self, Claim, Proof};
 use crate::passes::targets::stencil;
 use crate::passes::tiles::Tiling;
 use crate::passes::train::{self, Lesson, Residual, Teacher, TileLessons, Trainer, Widener};
-use crate::passes::{Monitor, Pass};
+use crate::search::Monitor;
 
 #[salsa::tracked]
 fn tiling(db: &dyn Db, problem: Problem) -> Outcome<Tiling> {
@@ -154,8 +155,10 @@ pub(super) fn school(db: &dyn Db, problem: Problem) -> Outcome<Keyed<School>> {
     let (last, growth) = (trainers.len() - 1, *problem.growth(db));
     let fitting =
         if last == 0 { 0 } else { train::smallest_fitting(&trainers, &curriculum(db, problem).as_ref()?.lessons) };
-    let (trainer, rounding) =
-        (trainers.swap_remove(last.min(fitting + growth)), Rounding::new(plant, architecture.precision));
+    let (trainer, rounding) = (
+        trainers.swap_remove(last.min(fitting + growth)),
+        Rounding::new(&plant.system, &plant.grid, &plant.read_states(), architecture.precision),
+    );
     let key = Digest::of(&("networks", &trainer.topology, stencil(plant).len(), seed, &rounding));
     Ok(Keyed::new(key, School { trainer, rounding, can_grow: fitting + growth < last }))
 }

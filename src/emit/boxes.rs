@@ -6,14 +6,9 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::analyses::stability::Stable;
-use crate::mesh::Piece;
-use crate::model::State;
+use crate::kernel::{Piece, State};
 
 const ROWS_PER_TASK: usize = 1 << 14;
-
-pub fn header(states: &[State]) -> String {
-    states.iter().map(|state| format!("{0}_low,{0}_high,", state.name)).collect::<String>() + "label"
-}
 
 /// Each end is written with the fewest digits that give its float back.
 pub fn csv(states: &[State], stable: &Stable) -> Vec<u8> {
@@ -30,6 +25,6 @@ pub fn csv(states: &[State], stable: &Stable) -> Vec<u8> {
         text
     };
     let chunks = stable.pieces.par_chunks(ROWS_PER_TASK * ranges.len()).zip(stable.labels.par_chunks(ROWS_PER_TASK));
-    let parts: Vec<_> = rayon::iter::once(header(states) + "\n").chain(chunks.map(rows)).collect();
+    let parts: Vec<_> = rayon::iter::once(crate::format::boxes_header(states) + "\n").chain(chunks.map(rows)).collect();
     parts.concat().into_bytes()
 }

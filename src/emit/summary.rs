@@ -6,14 +6,16 @@ use serde::Serialize;
 
 use crate::analyses::lyapunov::Attracted;
 use crate::analyses::stability::{Stable, Stop};
-use crate::enclose::{Interval, Precision};
-use crate::model::basin::Flaw;
-use crate::model::{Counterexample, Plant, Spec};
+use crate::format::summary::Refutation;
+use crate::kernel::arithmetic::{Interval, Precision};
+use crate::kernel::check::Counterexample;
+use crate::kernel::lyapunov::Flaw;
 use crate::passes::Pass;
 use crate::passes::cells::Layout;
 use crate::passes::classify::Terrain;
 use crate::passes::compose::Composition;
 use crate::passes::prove::Coverage;
+use crate::spec::{Plant, Spec};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -135,26 +137,15 @@ impl StableLabels {
     }
 }
 
-/// A trajectory from `start` that breaks the spec.
-#[derive(Clone, Debug, PartialEq, Serialize, serde::Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Refutation {
-    /// What is wrong with its last state.
-    pub outcome: String,
-    pub states: Vec<Vec<f64>>,
-    pub controls: Vec<Vec<f64>>,
-    /// Each stays at this value. Sensors read exactly.
-    pub disturbances: Vec<f64>,
-}
-
 impl Refutation {
     pub(crate) fn new(spec: &Spec, own: &Counterexample) -> Self {
-        let winds = spec.plant.disturbances.iter().zip(&own.disturbances).filter(|(wind, _)| !wind.is_sensor_error);
+        let winds =
+            spec.plant.system.disturbances.iter().zip(&own.disturbances).filter(|(wind, _)| !wind.is_sensor_error);
         let middles =
             |rows: &Vec<Vec<Interval>>| rows.iter().map(|row| row.iter().map(|side| side.mid()).collect()).collect();
         let [states, controls] = [&own.states, &own.controls].map(middles);
         Self {
-            outcome: own.violation.describe(spec),
+            outcome: own.violation.describe(&spec.plant.system, &spec.requirements.obstacles),
             states,
             controls,
             disturbances: winds.map(|(_, value)| *value).collect(),
@@ -200,23 +191,7 @@ pub struct Summary {
 impl Summary {
     pub const VERSION: u32 = 2;
     /// The figures that `rav verify` does not check. A `*` stands for each claim's name.
-    pub const ESTIMATES: [&str; 15] = [
-        "until",
-        "cells.obstacle",
-        "partitions",
-        "chosen_partitions",
-        "blocking_cycle",
-        "networks.mean_projection",
-        "networks.max_projection",
-        "networks.repaired",
-        "lyapunov.*.share",
-        "lyapunov.*.quadratic_share",
-        "lyapunov.*.simulated_share",
-        "lyapunov.*.limited_by",
-        "lyapunov.*.bounded",
-        "stability.*.bounded",
-        "stability.*.stopped_by",
-    ];
+    pub const ESTIMATES: &[&str] = &crate::format::summary::ESTIMATES;
     pub(crate) const MAX_CYCLE: usize = 16;
 
     pub(crate) fn new(plant: &Plant, verdict: Verdict, until: Pass) -> Self {
@@ -224,8 +199,8 @@ impl Summary {
             version: Self::VERSION,
             verdict,
             until,
-            states: plant.state_names(),
-            inputs: plant.input_names(),
+            states: plant.system.state_names(),
+            inputs: plant.system.input_names(),
             cells: Cells::default(),
             partitions: 0,
             chosen_partitions: None,
@@ -236,7 +211,7 @@ impl Summary {
             counterexample: None,
             lyapunov: BTreeMap::new(),
             stability: BTreeMap::new(),
-            estimates: &Self::ESTIMATES,
+            estimates: Self::ESTIMATES,
         }
     }
 

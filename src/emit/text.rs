@@ -6,8 +6,9 @@ use std::fmt::Display;
 use crate::analyses::lyapunov::Attracted;
 use crate::analyses::stability::Stable;
 use crate::digest::Digest;
-use crate::model::basin::Potential;
-use crate::model::{Coordinates, Plant, Topology};
+use crate::kernel::Coordinates;
+use crate::kernel::lyapunov::Potential;
+use crate::kernel::program::Topology;
 use crate::passes::assign::Plan;
 use crate::passes::cells::{CellSet, Layout};
 use crate::passes::classify::Terrain;
@@ -16,6 +17,7 @@ use crate::passes::project::LocalNetwork;
 use crate::passes::prove::{Coverage, Proof, Status};
 use crate::passes::reach::Reach;
 use crate::passes::train::Residual;
+use crate::spec::Plant;
 
 const MAP_SIZE: [usize; 2] = [64, 32];
 /// How many entries of a long list are shown.
@@ -53,8 +55,10 @@ fn map(plant: &Plant, layout: &Layout, legend: &str, mark: impl Fn(usize) -> cha
         let shown = &mut rows[place(1)][place(0)];
         *shown = Some(if shown.is_none_or(|shown| shown == mark(cell)) { mark(cell) } else { '~' });
     }
-    let title =
-        format!("map of {} ({legend}, ~ mixed)", joined(plant.states.iter().take(2).map(|state| &state.name), " by "));
+    let title = format!(
+        "map of {} ({legend}, ~ mixed)",
+        joined(plant.system.states.iter().take(2).map(|state| &state.name), " by ")
+    );
     [title]
         .into_iter()
         .chain(rows.iter().rev().map(|row| format!("  {}", row.iter().flatten().collect::<String>())))
@@ -66,15 +70,16 @@ fn page(parts: impl IntoIterator<Item = Vec<String>>) -> String {
 }
 
 fn law_name(plant: &Plant, axis: usize) -> String {
-    let (axis, inputs) = (&plant.laws.axes[axis], &plant.inputs);
+    let (axis, inputs) = (&plant.laws.axes[axis], &plant.system.inputs);
     axis.state.map_or_else(
         || inputs[axis.input].name.clone(),
-        |state| format!("{}.{}", inputs[axis.input].name, plant.states[state].name),
+        |state| format!("{}.{}", inputs[axis.input].name, plant.system.states[state].name),
     )
 }
 
 pub fn reach(plant: &Plant, reach: &Reach) -> String {
-    let axes = plant.states.iter().zip(&reach.layout.sizes).map(|(state, cells)| format!("{} {cells}", state.name));
+    let axes =
+        plant.system.states.iter().zip(&reach.layout.sizes).map(|(state, cells)| format!("{} {cells}", state.name));
     let laws =
         plant.laws.sizes().into_iter().enumerate().map(|(axis, slices)| format!("{} {slices}", law_name(plant, axis)));
     let head = vec![
@@ -82,11 +87,11 @@ pub fn reach(plant: &Plant, reach: &Reach) -> String {
         format!("partitions {} ({})", reach.partitions, joined(laws, ", ")),
     ];
     let tables = reach.all_tables().enumerate().map(|(index, (axis, table))| {
-        let (state, kind) = (&plant.states[axis], if index == axis { "next" } else { "sweep" });
+        let (state, kind) = (&plant.system.states[axis], if index == axis { "next" } else { "sweep" });
         let (sizes, by_partition) = (plant.laws.sizes(), &table.indexer.by_partition);
         let laws = (0..sizes.len())
             .filter(|&axis| sizes[axis] > 1 && by_partition[sizes[axis + 1..].iter().product::<usize>()] > 0);
-        let cells = table.indexer.by_cell.iter().map(|(axis, _)| plant.states[*axis].name.clone());
+        let cells = table.indexer.by_cell.iter().map(|(axis, _)| plant.system.states[*axis].name.clone());
         let by = joined(cells.chain(laws.map(|axis| law_name(plant, axis))), ", ");
         let title = format!(
             "{kind} {}: {} entries by ({by}), {}",
@@ -148,7 +153,7 @@ pub fn assign(plant: &Plant, layout: &Layout, plans: &[Plan]) -> String {
 }
 
 fn shape(plant: &Plant, topology: &Topology) -> String {
-    let reads = joined(topology.reads.iter().map(|&state| &plant.states[state].name), ", ");
+    let reads = joined(topology.reads.iter().map(|&state| &plant.system.states[state].name), ", ");
     format!("reads ({reads}), hidden {:?}, {} weights", topology.hidden, topology.weights())
 }
 
@@ -215,6 +220,7 @@ pub fn compose(plant: &Plant, composition: &Composition) -> String {
 
 pub fn prove(plant: &Plant, layout: &Layout, proof: &Proof, coverage: &Coverage) -> String {
     let halvings = plant
+        .system
         .states
         .iter()
         .enumerate()

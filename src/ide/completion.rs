@@ -7,7 +7,8 @@ use rustc_hash::FxHashSet;
 use super::context::Context;
 use super::hover::{comment, declaration};
 use super::{Analysis, Definition, Index, Kind, glossary, markdown};
-use crate::diagnostic::{Source, Span};
+use crate::diagnostic::Source;
+use crate::span::Span;
 use crate::syntax::library;
 use crate::syntax::tokens::TokenKind;
 

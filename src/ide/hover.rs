@@ -2,7 +2,7 @@
 
 use super::context::Context;
 use super::{Analysis, Definition, glossary, markdown};
-use crate::diagnostic::Span;
+use crate::span::Span;
 use crate::syntax::tokens::{TokenKind, tokens};
 
 /// A longer declaration is cut short.

@@ -2,7 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::diagnostic::{Source, Span};
+use crate::diagnostic::Source;
+use crate::span::Span;
 use crate::syntax::ast::{Block, Domain, EntryKind, Expr, ExprKind, FieldValue, Item, Name};
 use crate::syntax::tokens::{TokenKind, bare_name, tokens};
 use crate::syntax::{Tree, library};
@@ -257,7 +258,7 @@ impl Resolver<'_> {
                 EntryKind::Field { key, value } => {
                     let variables = &key[first_variable.unwrap_or(key.len())..];
                     variables.iter().for_each(|name| self.variable(name));
-                    let takes_keyword = super::glossary::at(&format!("value {}", key[0].text)).any(|term| {
+                    let takes_keyword = crate::ide::glossary::at(&format!("value {}", key[0].text)).any(|term| {
                         matches!(value, FieldValue::Expr(Expr { kind: ExprKind::Name(word), .. }) if word == term.word)
                     });
                     match value {

@@ -1,7 +1,8 @@
 //! Writes the axes that the compiler chose into the spec.
 
 use super::{Analysis, Definition, Kind};
-use crate::diagnostic::{Fix, Span};
+use crate::diagnostic::Fix;
+use crate::span::Span;
 use crate::syntax::ast::{Block, Item};
 use crate::syntax::tokens::line_ending;
 use crate::syntax::{Piece, Tree};

@@ -29,7 +29,7 @@ pub struct Picture {
 impl Picture {
     /// Axes that the plant lacks give way to its first two.
     pub fn new(CellMap { plant, layout, terrain, coverage }: CellMap, axes: [usize; 2]) -> Self {
-        let (grid, states) = (&plant.grid.axes, plant.states.len());
+        let (grid, states) = (&plant.grid.axes, plant.system.states.len());
         let axes =
             if axes[0] != axes[1] && axes[0].max(axes[1]) < states { axes } else { [0, usize::from(states > 1)] };
         let cells = axes.map(|axis| grid[axis].cells());
@@ -42,7 +42,7 @@ impl Picture {
         let slabs: Vec<Vec<(f64, usize)>> = (0..states)
             .map(|axis| {
                 let step = |index, side: usize| if axes[side] == axis { index * size[side] / cells[side] } else { 0 };
-                let range = plant.states[axis].range().width();
+                let range = plant.system.states[axis].range().width();
                 let slab = |index| (grid[axis].cell(index).width() / range, step(index, 0) + size[0] * step(index, 1));
                 (0..grid[axis].cells()).map(slab).collect()
             })
@@ -70,7 +70,7 @@ impl Picture {
         }
         let percentages = |pixel: &Volumes| pixel.map(|part| (100.0 * part / pixel.iter().sum::<f64>()).round() as u8);
         Self {
-            states: plant.states.iter().map(|state| state.name.clone()).collect(),
+            states: plant.system.states.iter().map(|state| state.name.clone()).collect(),
             axes,
             edges,
             pixels: volumes.iter().map(percentages).collect(),

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::{Analysis, Index, Kind, Place, Workspace, glossary};
-use crate::diagnostic::{Source, Span};
+use crate::diagnostic::Source;
+use crate::span::Span;
 use crate::syntax::library;
 use crate::syntax::tokens::{TokenKind, tokens};
 
@@ -40,7 +41,7 @@ impl Analysis {
             *text = edited.into();
         }
         let (after, own) = (Index::new(&sources), &index.definitions[definition]);
-        let is_rival = |other: &super::Definition| {
+        let is_rival = |other: &crate::ide::Definition| {
             other.span != own.span
                 && other.name == new
                 && other.scope == own.scope

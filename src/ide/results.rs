@@ -4,11 +4,12 @@ use indicatif::HumanCount;
 use serde::Serialize;
 
 use super::Picture;
-use crate::diagnostic::{Diagnostic, Span};
+use crate::diagnostic::Diagnostic;
 use crate::driver::CellMap;
 use crate::emit::text::percent;
-use crate::model::Spec;
 use crate::passes::classify::{Membership, classify};
+use crate::span::Span;
+use crate::spec::Spec;
 use crate::{Build, Pass, Status, Summary, Verdict};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -71,10 +72,10 @@ impl Results {
     fn note_share(&mut self, build: &Build, spec: &Spec, picture: Picture) {
         let bound = if self.stage == Stage::Proving { "at least " } else { "" };
         let (safe, reaching) = (percent(picture.share(Status::Safe), 1), percent(picture.share(Status::Reaching), 1));
-        let mut places: Vec<_> = spec.goals.iter().map(|goal| goal.span).collect();
+        let mut places: Vec<_> = spec.requirements.goals.iter().map(|goal| goal.span).collect();
         if places.is_empty() {
             self.headline = format!("{safe} of all states stay safe");
-            places.push(spec.starts.first().map_or(spec.places.dynamics, |start| start.span));
+            places.push(spec.requirements.starts.first().map_or(spec.places.dynamics, |start| start.span));
         } else {
             let goal = if places.len() == 1 { "the goal" } else { "a goal" };
             self.headline = format!("{bound}{reaching} of all states reach {goal}");
@@ -88,7 +89,9 @@ impl Results {
 
     fn note_obstacles(&mut self, map: CellMap, spec: &Spec, is_wanted: impl Fn() -> bool) -> Option<()> {
         // The rows of one item follow each other.
-        for rows in spec.obstacles[..spec.obstacles.len() - spec.margins].chunk_by(|a, b| a.span == b.span) {
+        for rows in spec.requirements.obstacles[..spec.requirements.obstacles.len() - spec.requirements.margins]
+            .chunk_by(|a, b| a.span == b.span)
+        {
             is_wanted().then_some(())?;
             let conditions: Vec<_> = rows.iter().map(|row| row.condition.clone()).collect();
             let blocked = classify(&map.plant.grid, map.layout, &conditions, Membership::Overlaps).count();

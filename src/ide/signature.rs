@@ -3,7 +3,7 @@
 use super::context::Context;
 use super::hover::comment;
 use super::{Analysis, Kind, glossary, markdown};
-use crate::diagnostic::Span;
+use crate::span::Span;
 
 pub struct Signature {
     pub name: String,

@@ -8,8 +8,9 @@ use std::sync::Arc;
 
 use super::imports::{is_same_file, users_of};
 use super::{Index, Job, Results, Stage};
-use crate::diagnostic::{Diagnostic, Source, Span};
+use crate::diagnostic::{Diagnostic, Source};
 use crate::semantics::Checked;
+use crate::span::Span;
 use crate::syntax::library;
 use crate::{Compiler, Error, Options};
 

@@ -10,8 +10,8 @@ use std::sync::Arc;
 
 pub(crate) use rounding::{Roundings, Terms};
 
-use crate::enclose::Precision;
-use crate::model::{Function, Graph, Id};
+use crate::kernel::arithmetic::Precision;
+use crate::kernel::{Function, Graph, Id};
 
 /// The most weights of a network, counting a shared one each time that it is used.
 pub const MAX_WEIGHTS: usize = 1_000_000;

@@ -1,8 +1,8 @@
 //! The .nnet text format. Inputs are held in their ranges and normalised, and outputs are scaled back.
 
 use super::{MAX_VALUES, MAX_WEIGHTS, Network, Refusal};
-use crate::enclose::{Binary, Exact};
-use crate::model::{Graph, Id, Var};
+use crate::kernel::arithmetic::{Binary, Exact};
+use crate::kernel::{Graph, Id, Var};
 
 const DAMAGED: &str = "the file may be cut short or damaged; export it again";
 

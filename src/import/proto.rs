@@ -2,7 +2,7 @@
 
 use prost::Message;
 
-use crate::enclose::Precision;
+use crate::kernel::arithmetic::Precision;
 
 #[derive(Clone, PartialEq, Message)]
 pub struct Model {

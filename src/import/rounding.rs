@@ -4,11 +4,11 @@
 //! With every such variable at zero, the graph is the exact function.
 
 use super::Refusal;
-use crate::enclose::{Exact, Precision, Unary};
-use crate::model::{Graph, Id, Var};
+use crate::kernel::arithmetic::{Exact, Precision, Unary};
+use crate::kernel::{Graph, Id, Var};
 
 /// The most terms that all sums together may hold.
-const MAX_TERMS: usize = 8 * super::MAX_WEIGHTS;
+const MAX_TERMS: usize = 8 * crate::import::MAX_WEIGHTS;
 /// More than all the operations of one sum can lose by flushing subnormal numbers to zero.
 const FLUSHED: f64 = f32::MIN_POSITIVE as f64 * (8 * MAX_TERMS) as f64;
 /// Covers the rounding of the bounds themselves.

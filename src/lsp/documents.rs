@@ -3,13 +3,12 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use super::lines::Lines;
 use gen_lsp_types::{self as lsp, TextDocumentContentChangeEvent as Change, Uri};
 use rav::Source;
 use rav::digest::Digest;
 use rav::ide::Place;
 use rav::syntax::library;
-
-use super::lines::Lines;
 
 /// A document that was never saved goes by its address.
 pub fn path_of(uri: &Uri) -> PathBuf {

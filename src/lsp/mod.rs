@@ -9,6 +9,7 @@ use std::collections::HashMap;
 use std::error::Error;
 use std::path::PathBuf;
 
+use crate::watch::FileWatcher;
 use documents::Documents;
 use gen_lsp_types as lsp;
 use lsp_server::{Connection, ErrorCode, Message, Notification, Request, RequestId, Response};
@@ -16,8 +17,6 @@ use publish::Published;
 use rav::ide::{Background, Report, Workspace};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-
-use crate::watch::FileWatcher;
 
 type Fallible<T> = Result<T, Box<dyn Error>>;
 

@@ -2,13 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::Server;
+use super::documents::is_library_copy;
 use gen_lsp_types::{self as lsp, DiagnosticSeverity, Uri};
 use rav::ide::{Analysis, Stage};
 use rav::syntax::library;
 use serde_json::{Value, json};
-
-use super::Server;
-use super::documents::is_library_copy;
 
 /// What the client last heard.
 #[derive(Default)]

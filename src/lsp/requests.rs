@@ -1,5 +1,8 @@
 //! Answers the client's requests.
 
+use super::Server;
+use super::documents::path_of;
+use crate::cli::files;
 use gen_lsp_types::{self as lsp, CompletionItemKind, SymbolKind, TextDocumentPositionParams as At, Uri};
 use lsp_server::{ErrorCode, Request, Response};
 use rav::ide::{Analysis, Kind, Workspace};
@@ -7,10 +10,6 @@ use rav::{Fix, Span};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-
-use super::Server;
-use super::documents::path_of;
-use crate::cli::files;
 
 pub fn capabilities() -> Value {
     json!({

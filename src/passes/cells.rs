@@ -4,7 +4,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::Coordinates;
+use crate::kernel::Coordinates;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Layout {
@@ -110,7 +110,7 @@ pub fn join_words(words: &mut Vec<(usize, u64)>) {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct CellSet {
-    #[serde(with = "super::plain_data")]
+    #[serde(with = "crate::passes::plain_data")]
     pub words: Vec<u64>,
 }
 

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::cells::{CellSet, Layout, join_words};
-use crate::enclose::{Binary, ExactInterval, Interval, LANES, Truth};
-use crate::model::relax::Relaxation;
-use crate::model::{Coordinates, Function, Graph, Grid, Id, Tape, Var, for_each_in_box};
+use crate::kernel::arithmetic::{Binary, ExactInterval, Interval, LANES, Truth};
+use crate::kernel::relax::Relaxation;
+use crate::kernel::{Coordinates, Function, Graph, Grid, Id, Tape, Var, for_each_in_box};
 
 /// A cell shrunk by this share of its width shows whether a face alone leaves it undecided.
 const INSET: f64 = 1e-6;

@@ -1,9 +1,10 @@
 //! The inputs under a box of affine laws, and the cells that a step then reaches.
 
-use crate::enclose::{Interval, LANES, Lanes};
-use crate::model::{Axis, Covers, Frame, Graph, Id, Input, Plant, Var};
+use crate::kernel::arithmetic::{Interval, LANES, Lanes};
+use crate::kernel::{Axis, Covers, Graph, Id, Input, Var};
+use crate::spec::{Frame, Plant};
 
-/// The cells of `axis` that the states of the cells `from` can reach, from the enclosures of a [`Motion`](crate::model::Motion).
+/// The cells of `axis` that the states of the cells `from` can reach, from the enclosures of a [`Motion`](crate::kernel::Motion).
 #[inline(always)]
 pub fn covers(axis: &Axis, from: &[usize; LANES], step: &Lanes, landing: &Lanes) -> Covers {
     let mut covers = axis.covers(from, landing);
@@ -29,12 +30,12 @@ pub fn affine_controls(graph: &mut Graph, plant: &Plant, gains: &[(usize, usize)
     let control = |(index, input): (usize, &Input)| {
         let mut law = graph.var(Var::Law(index));
         for (slot, &(_, state)) in gains.iter().enumerate().filter(|(_, gain)| gain.0 == index) {
-            let gain = graph.var(Var::Law(plant.inputs.len() + slot));
+            let gain = graph.var(Var::Law(plant.system.inputs.len() + slot));
             let position = graph.var(if frame == Frame::World { Var::State(state) } else { Var::Local(state) });
             let term = graph.mul(gain, position);
             law = graph.add(law, term);
         }
         if input.is_discrete() { law } else { input.saturated(graph, law) }
     };
-    plant.inputs.iter().enumerate().map(control).collect()
+    plant.system.inputs.iter().enumerate().map(control).collect()
 }

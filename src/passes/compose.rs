@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 use super::project::LocalNetwork;
 use super::tiles::Tiling;
 use super::train::{Lesson, TileLessons};
-use crate::enclose::Precision;
-use crate::model::Topology;
+use crate::kernel::arithmetic::Precision;
+use crate::kernel::program::Topology;
 
 /// Marks a cell without a lesson or a network.
 pub const NONE: u32 = TileLessons::NONE;

@@ -7,9 +7,11 @@ use super::cells::CellSet;
 use super::classify::{Conditions, Membership, Terrain};
 use super::prove::{Coverage, Proof, Start, Status};
 use super::reach::{Entry, Reach, Table};
-use crate::diagnostic::{Diagnostic, Span};
-use crate::enclose::{Interval, Truth};
-use crate::model::{Coordinates, Interior, Region, Spec, find_interior};
+use crate::diagnostic::Diagnostic;
+use crate::kernel::arithmetic::{Interval, Truth};
+use crate::kernel::{Coordinates, Interior, Region, find_interior};
+use crate::span::Span;
+use crate::spec::Spec;
 
 /// How many failing cells are tried for a state that is clearly inside `start`.
 const WITNESS_TRIES: usize = 64;
@@ -58,12 +60,12 @@ fn listed(obstacles: &[&Region]) -> String {
 
 impl Evidence<'_> {
     fn centre(&self, cell: usize) -> String {
-        self.spec.plant.describe(&self.spec.plant.grid.centre(&self.reach.layout.coordinates(cell)))
+        self.spec.plant.system.describe(&self.spec.plant.grid.centre(&self.reach.layout.coordinates(cell)))
     }
 
     /// An error if `start`, or without one every state, falls short of `wanted`.
     pub fn failure(&self, wanted: Status) -> Option<Diagnostic> {
-        let (layout, starts) = (&self.reach.layout, &self.spec.starts);
+        let (layout, starts) = (&self.reach.layout, &self.spec.requirements.starts);
         let report = |span, message: String, cause: Cause| {
             let error = Diagnostic::error(span, format!("{message}: {}", cause.reason), cause.hint);
             Some(cause.places.into_iter().fold(error, |error, (span, label)| error.with(span, label)))
@@ -82,7 +84,7 @@ impl Evidence<'_> {
             else {
                 let cause = match self.terrain.goal.count() {
                     0 => Cause::new("every cell meets an obstacle", "use finer cells, or smaller obstacles"),
-                    _ if self.spec.is_all_goal() => return None,
+                    _ if self.spec.requirements.is_all_goal(&self.spec.plant.system) => return None,
                     _ => Cause::new("every other cell meets an obstacle", "use finer cells, or give a `start`"),
                 };
                 return report(self.spec.places.partition, "no state outside the goal is certified".to_owned(), cause);
@@ -119,7 +121,7 @@ impl Evidence<'_> {
         })?;
         report(
             start.span,
-            format!("`start` is not certified at {}", self.spec.plant.describe(&point)),
+            format!("`start` is not certified at {}", self.spec.plant.system.describe(&point)),
             self.cause(cell),
         )
     }
@@ -135,8 +137,14 @@ impl Evidence<'_> {
                 .filter(|&is| is)
                 .count()
         };
-        let mut counted: Vec<_> =
-            self.spec.obstacles.iter().map(|obstacle| (hits(obstacle), obstacle)).filter(|hit| hit.0 > 0).collect();
+        let mut counted: Vec<_> = self
+            .spec
+            .requirements
+            .obstacles
+            .iter()
+            .map(|obstacle| (hits(obstacle), obstacle))
+            .filter(|hit| hit.0 > 0)
+            .collect();
         counted.sort_by_key(|&(hits, obstacle)| (std::cmp::Reverse(hits), &obstacle.name));
         counted.into_iter().take(MAX_NAMED).map(|(_, obstacle)| obstacle).collect()
     }
@@ -148,7 +156,7 @@ impl Evidence<'_> {
             let hint = "move `start` away from it; if they do not overlap, put a cut between them";
             return Cause::new(format!("its cell meets {}", listed(&obstacles)), hint).at_obstacles(&obstacles);
         }
-        if let Some(goal) = self.spec.goals.first().filter(|_| self.terrain.goal.count() == 0) {
+        if let Some(goal) = self.spec.requirements.goals.first().filter(|_| self.terrain.goal.count() == 0) {
             let hint = "widen the goal, or use finer cells so that one fits inside it";
             return Cause::new("no cell lies wholly in the goal and clear of obstacles", hint)
                 .at(goal.span, "this goal");
@@ -161,7 +169,7 @@ impl Evidence<'_> {
             return self.collision(cell);
         }
         let late = self.proof.and_then(|proof| proof.late).or(Some(plan.rank).filter(|&rank| rank != Plan::UNRANKED));
-        if let Some((steps, horizon)) = late.zip(self.spec.horizon) {
+        if let Some((steps, horizon)) = late.zip(self.spec.requirements.horizon) {
             let reason = format!("the horizon is {horizon} steps, and the proof needs {steps}");
             return Cause::new(reason, "raise `within`; finer cells may also lower the bound")
                 .at(places.horizon, "the horizon");
@@ -256,7 +264,7 @@ impl Evidence<'_> {
                 return Cause::new(
                     format!(
                         "no partition is sure to keep it from the edge of the range of `{}`",
-                        self.spec.plant.states[axis].name
+                        self.spec.plant.system.states[axis].name
                     ),
                     hint,
                 );
@@ -327,7 +335,7 @@ impl Evidence<'_> {
         let axis = self.reach.tables.iter().enumerate().filter(|_| !self.terrain.has_goal).find_map(always_spills)?;
         Some(format!(
             "under every partition, a step may take `{}` a cell further towards one end",
-            self.spec.plant.states[axis].name
+            self.spec.plant.system.states[axis].name
         ))
     }
 }

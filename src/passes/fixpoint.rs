@@ -2,10 +2,10 @@
 
 use rayon::prelude::*;
 
-use super::Monitor;
 use super::cells::{CellSet, Layout};
 use super::classify::Terrain;
 use super::reach::Moves;
+use crate::search::Monitor;
 
 /// Fewer words than this are not worth waking another thread for.
 const WORDS_PER_TASK: usize = 512;

@@ -1,13 +1,14 @@
 //! The passes: pure functions from typed IR to typed IR. They know nothing of files or of reuse.
 
 pub mod assign;
+pub mod candidate_grids;
 pub mod cells;
 pub mod classify;
 mod closed_loop;
 pub mod compose;
 pub mod explain;
 pub mod fixpoint;
-mod monitor;
+mod pass;
 pub(crate) mod plain_data;
 pub mod policy;
 pub mod project;
@@ -16,6 +17,5 @@ pub mod reach;
 pub mod targets;
 pub mod tiles;
 pub mod train;
-pub mod trials;
 
-pub use monitor::{Monitor, Pass};
+pub use pass::Pass;

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use super::cells::Layout;
-use crate::enclose::{Interval, LANES};
-use crate::model::{Batch, Coordinates, Frame, Guide, Plant, Tape, Var, for_each_in_box};
+use crate::kernel::arithmetic::{Interval, LANES};
+use crate::kernel::{Batch, Coordinates, Tape, Var, for_each_in_box};
+use crate::spec::{Frame, Guide, Plant};
 
 /// Grids up to this size are sampled densely, since each cell matters.
 const COARSE_CELLS: usize = 20_000;
@@ -65,7 +66,7 @@ impl Targets {
         Self {
             slices: (0..plant.laws.axes.len()).map(slices).collect(),
             imitate: guide.imitate.as_ref().map(|policy| policy.tape()),
-            ranges: plant.inputs.iter().map(|input| input.range()).collect(),
+            ranges: plant.system.inputs.iter().map(|input| input.range()).collect(),
             gains: plant.laws.gains(),
             stencil: stencil(plant),
             plant: plant.clone(),

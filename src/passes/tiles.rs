@@ -8,7 +8,7 @@ use super::assign::{Assignment, Plan};
 use super::cells::{CellSet, Layout, join_words};
 use super::fixpoint::Predecessors;
 use super::reach::Reach;
-use crate::model::{Coordinates, for_each_in_box};
+use crate::kernel::{Coordinates, for_each_in_box};
 
 const MIN_TILE_CELLS: usize = 256;
 const MAX_TILES: usize = 1024;

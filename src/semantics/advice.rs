@@ -1,7 +1,8 @@
 //! Turns a mistake into one error, with a fix where that is clear.
 
 use super::{Checker, builtins};
-use crate::diagnostic::{Diagnostic, Span, closest};
+use crate::diagnostic::{Diagnostic, closest};
+use crate::span::Span;
 use crate::syntax::ast::{Block, Item, Name, Pattern};
 use crate::syntax::library;
 use crate::syntax::tokens::{bare_name, line_ending, tokens};

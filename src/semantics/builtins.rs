@@ -2,9 +2,9 @@
 
 use super::evaluate::Value;
 use super::{Checker, all};
-use crate::diagnostic::Span;
-use crate::enclose::{Binary, Exact, Unary};
-use crate::model::Id;
+use crate::kernel::Id;
+use crate::kernel::arithmetic::{Binary, Exact, Unary};
+use crate::span::Span;
 
 #[derive(Clone, Copy)]
 enum Builtin {

@@ -8,10 +8,12 @@ use rustc_hash::FxHashMap;
 use super::declarations::Round;
 use super::evaluate::{Reads, Scope, Value};
 use super::{Checker, all};
-use crate::diagnostic::{Diagnostic, Span};
-use crate::enclose::{Binary, Exact, Unary};
+use crate::diagnostic::Diagnostic;
 use crate::import::Roundings;
-use crate::model::{Attraction, Candidate, Function, Id, Label, Named, Node, Regulator, Stability};
+use crate::kernel::arithmetic::{Binary, Exact, Unary};
+use crate::kernel::{Attraction, Candidate, Function, Id, Label, Node, Regulator, Stability};
+use crate::span::Span;
+use crate::spec::Named;
 use crate::syntax::ast::{Block, Expr, ExprKind, Item, Name};
 
 const MAX_CLAIMS: usize = 64;

@@ -2,9 +2,10 @@
 
 use super::evaluate::{Reads, Scope};
 use super::{Checker, all};
-use crate::diagnostic::{Diagnostic, Span};
-use crate::enclose::{Exact, Interval, Precision};
-use crate::model::{Disturbance, Id, Input, State, Var};
+use crate::diagnostic::Diagnostic;
+use crate::kernel::arithmetic::{Exact, Interval, Precision};
+use crate::kernel::{Disturbance, Id, Input, State, Var};
+use crate::span::Span;
 use crate::syntax::ast::{Block, Domain, EntryKind, Expr, Item, Name};
 
 /// The most states, the most inputs and the most disturbances of a spec.

@@ -1,9 +1,10 @@
 //! Warns of angles that look like degrees where radians are meant.
 
 use super::Checker;
-use crate::diagnostic::{Diagnostic, Span};
-use crate::enclose::Exact;
-use crate::model::{Id, Node, State, Var};
+use crate::diagnostic::Diagnostic;
+use crate::kernel::arithmetic::Exact;
+use crate::kernel::{Id, Node, State, Var};
+use crate::span::Span;
 use crate::syntax::ast::{Domain, Item};
 
 /// Whether a range, or a single angle, has the round numbers that people give in degrees.

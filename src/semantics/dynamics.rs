@@ -3,8 +3,9 @@
 use super::advice::BINDERS;
 use super::evaluate::{MAX_NODES, Reads, Scope};
 use super::{Checker, all};
-use crate::diagnostic::{Diagnostic, Span};
-use crate::model::{Equation, Flow, Function, Id, Method, Rates, Tape, Var};
+use crate::diagnostic::Diagnostic;
+use crate::kernel::{Equation, Flow, Function, Id, Method, Rates, Tape, Var};
+use crate::span::Span;
 use crate::syntax::ast::{Block, EntryKind, Expr, ExprKind, Item, Name, Pattern};
 
 const MAX_SUBSTEPS: usize = 1000;
@@ -132,7 +133,7 @@ impl<'a> Checker<'a> {
         if rates.graph.bulk() * scheme.stages() * substeps > MAX_NODES {
             return self.fail(method.span, "these substeps expand to too many operations", "use fewer substeps");
         }
-        let step = self.graph.scale(duration?, crate::enclose::Exact::ONE.scaled(1, substeps as u64));
+        let step = self.graph.scale(duration?, crate::kernel::arithmetic::Exact::ONE.scaled(1, substeps as u64));
         let rates = Rates::new(&rates, &states);
         let start: Vec<_> = (0..states.len()).map(|i| self.graph.var(Var::State(i))).collect();
         Some((0..substeps).fold(start, |at, _| scheme.advance(&mut self.graph, &rates, &at, step)))

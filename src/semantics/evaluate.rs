@@ -4,9 +4,10 @@ use std::rc::Rc;
 
 use super::names::Definition;
 use super::{Checker, all, builtins};
-use crate::diagnostic::{Diagnostic, Span};
-use crate::enclose::{Exact, Unary};
-use crate::model::{Id, Var};
+use crate::diagnostic::Diagnostic;
+use crate::kernel::arithmetic::{Exact, Unary};
+use crate::kernel::{Id, Var};
+use crate::span::Span;
 use crate::syntax::ast::{Expr, ExprKind, Name, Pattern};
 
 const MAX_DEPTH: usize = 200;

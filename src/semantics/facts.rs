@@ -7,9 +7,9 @@ use rustc_hash::FxHashMap;
 use super::Checker;
 use super::evaluate::Value;
 use super::names::Definition;
-use crate::diagnostic::Span;
-use crate::enclose::{Exact, Interval, Truth};
-use crate::model::{Id, Tape, Var, rounded};
+use crate::kernel::arithmetic::{Exact, Interval, Truth};
+use crate::kernel::{Id, Tape, Var, rounded};
+use crate::span::Span;
 
 /// The most parts of a tuple that are kept.
 const MAX_PARTS: usize = 12;

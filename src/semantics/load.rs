@@ -4,8 +4,9 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use super::memo::Memo;
-use crate::diagnostic::{Diagnostic, Source, Span};
+use crate::diagnostic::{Diagnostic, Source};
 use crate::digest::Digest;
+use crate::span::Span;
 use crate::syntax::ast::{Item, Name};
 use crate::syntax::{MAX_SPEC_BYTES, library};
 

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::Checker;
 use super::memo::Evaluated;
 use crate::digest::Digest;
-use crate::model::Function;
+use crate::kernel::Function;
 use crate::syntax::ast::{Block, Entry, EntryKind, Expr, Name};
 
 impl<'a> Checker<'a> {

@@ -10,8 +10,8 @@ use rustc_hash::FxHashMap;
 
 use super::evaluate::Cost;
 use crate::digest::Digest;
-use crate::enclose::Interval;
-use crate::model::{Function, Interior, find_interior};
+use crate::kernel::arithmetic::Interval;
+use crate::kernel::{Function, Interior, find_interior};
 use crate::syntax::ast::Item;
 use crate::syntax::{Piece, Tree};
 

@@ -30,10 +30,12 @@ use rustc_hash::FxHashMap;
 pub use facts::Fact;
 pub use load::{Files, MAX_FILE_BYTES, MAX_SOURCE_BYTES};
 
-use crate::diagnostic::{Diagnostic, Source, Span};
+use crate::diagnostic::{Diagnostic, Source};
 use crate::digest::Digest;
-use crate::enclose::Binary;
-use crate::model::{Control, Disturbance, Graph, Id, Input, Open, Places, Plant, Spec, State};
+use crate::kernel::arithmetic::Binary;
+use crate::kernel::{Disturbance, Graph, Id, Input, Requirements, State, System};
+use crate::span::Span;
+use crate::spec::{Control, Open, Places, Plant, Spec};
 use crate::syntax::ast::{Block, Item};
 use declarations::DeclaredState;
 use evaluate::{Budget, Reads, Value};
@@ -213,7 +215,11 @@ impl<'a> Checker<'a> {
         let (states, inputs) = (self.declared_states()?, self.declared_inputs()?);
         let (next, flow) = dynamics?;
         let spec = Spec {
-            plant: Arc::new(Plant { states, inputs, disturbances, next, flow, grid: grid?, laws: laws? }),
+            plant: Arc::new(Plant {
+                system: Arc::new(System { states, inputs, disturbances, next, flow }),
+                grid: grid?,
+                laws: laws?,
+            }),
             control: match policy? {
                 _ if !has_controller => Control::Unclaimed,
                 Some(policy) => Control::Given(Arc::new(policy)),
@@ -221,11 +227,7 @@ impl<'a> Checker<'a> {
             },
             attractions: attractions?,
             stabilities: stabilities?,
-            obstacles,
-            margins: 0,
-            goals,
-            starts,
-            horizon,
+            requirements: Requirements { obstacles, margins: 0, goals, starts, horizon },
             fallback: fallback?,
             handovers: Vec::new(),
             sensing: None,
@@ -234,7 +236,7 @@ impl<'a> Checker<'a> {
             open: self.open.clone(),
             places: self.places.clone(),
         };
-        Some(sensors::in_readings(spec, &sensors?))
+        Some(crate::lower::in_readings(spec, &sensors?))
     }
 }
 

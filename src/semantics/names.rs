@@ -8,10 +8,11 @@ use rustc_hash::FxHashMap;
 
 use super::evaluate::{Reads, Scope, Value};
 use super::{Checker, builtins};
-use crate::diagnostic::{Diagnostic, Span, closest};
+use crate::diagnostic::{Diagnostic, closest};
 use crate::digest::Digest;
 use crate::import::Network;
-use crate::model::Var;
+use crate::kernel::Var;
+use crate::span::Span;
 use crate::syntax::ast::{Expr, Item, Name};
 
 #[derive(Clone)]

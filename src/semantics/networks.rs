@@ -2,8 +2,9 @@
 
 use super::evaluate::Value;
 use super::{Checker, all};
-use crate::diagnostic::{Diagnostic, Span};
+use crate::diagnostic::Diagnostic;
 use crate::import::{Network, Refusal};
+use crate::span::Span;
 use crate::syntax::ast::Name;
 
 impl Checker<'_> {

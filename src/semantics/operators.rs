@@ -2,9 +2,10 @@
 
 use super::evaluate::{Scope, Value};
 use super::{Checker, all};
-use crate::diagnostic::{Diagnostic, Span};
-use crate::enclose::{Binary, Exact, Truth, Unary};
-use crate::model::{Id, Node, State, Tape, Var};
+use crate::diagnostic::Diagnostic;
+use crate::kernel::arithmetic::{Binary, Exact, Truth, Unary};
+use crate::kernel::{Id, Node, State, Tape, Var};
+use crate::span::Span;
 use crate::syntax::ast::{Expr, Operator};
 
 const MAX_WHOLE_EXPONENT: i64 = 4096;
@@ -248,7 +249,9 @@ impl<'a> Checker<'a> {
     fn check_names(&mut self, expr: &'a Expr, scope: &Scope<'a>) {
         let locals = || scope.iter().map(|local| local.0);
         expr.for_each_name(&mut |name, span| {
-            if !(locals().any(|local| local == name) || self.names.contains_key(name) || super::builtins::exists(name))
+            if !(locals().any(|local| local == name)
+                || self.names.contains_key(name)
+                || crate::semantics::builtins::exists(name))
             {
                 self.unknown::<()>(name, span, locals());
             }

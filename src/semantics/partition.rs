@@ -3,9 +3,11 @@
 use super::declarations::Round;
 use super::evaluate::{Reads, Scope};
 use super::{Checker, all};
-use crate::diagnostic::{Diagnostic, Span};
-use crate::enclose::{Exact, Precision};
-use crate::model::{Axis, Frame, Grid, Input, LawAxis, Laws, State};
+use crate::diagnostic::Diagnostic;
+use crate::kernel::arithmetic::{Exact, Precision};
+use crate::kernel::{Axis, Grid, Input, State};
+use crate::span::Span;
+use crate::spec::{Frame, LawAxis, Laws};
 use crate::syntax::ast::{Block, Entry, EntryKind, Expr, ExprKind, FieldValue, Item, Name, Operator};
 
 const CONTROLLER_USAGE: &str = "write `offset u: 10`, `gain u.x: 2 in [-1, 1]` or `frame: world`";

@@ -3,8 +3,9 @@
 use super::dynamics::Equations;
 use super::evaluate::{Reads, Scope};
 use super::{Checker, all};
-use crate::diagnostic::{Diagnostic, Span};
-use crate::model::Function;
+use crate::diagnostic::Diagnostic;
+use crate::kernel::Function;
+use crate::span::Span;
 use crate::syntax::ast::{Block, EntryKind, Expr};
 
 impl<'a> Checker<'a> {

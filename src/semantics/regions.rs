@@ -6,8 +6,8 @@ use super::evaluate::{Reads, Scope, Value};
 use super::{Checker, all};
 use crate::diagnostic::Diagnostic;
 use crate::digest::Digest;
-use crate::enclose::{Binary, Exact, Interval};
-use crate::model::{Function, Region, Var, is_empty, states_past_range};
+use crate::kernel::arithmetic::{Binary, Exact, Interval};
+use crate::kernel::{Function, Region, Var, is_empty, states_past_range};
 use crate::syntax::ast::{Block, EntryKind, Expr, ExprKind, Item, Name, Pattern};
 
 const MAX_HORIZON: usize = 1_000_000_000;

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use super::evaluate::{Reads, Scope};
 use super::{Checker, all};
-use crate::diagnostic::Span;
-use crate::enclose::Precision;
-use crate::model::{Architecture, Demonstration, Grid, Guide, Laws, Training};
+use crate::kernel::Grid;
+use crate::kernel::arithmetic::Precision;
+use crate::span::Span;
+use crate::spec::{Architecture, Demonstration, Guide, Laws, Training};
 use crate::syntax::ast::{Block, Expr, ExprKind, FieldValue};
 
 const MAX_LAYERS: usize = 8;

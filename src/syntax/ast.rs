@@ -1,6 +1,6 @@
 //! The syntax tree.
 
-use crate::diagnostic::Span;
+use crate::span::Span;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Name {

@@ -2,7 +2,8 @@
 
 use super::errors::MAX_ERRORS;
 use super::tokens::{Token, TokenKind, line_ending, tokens};
-use crate::diagnostic::{Diagnostic, Span};
+use crate::diagnostic::Diagnostic;
+use crate::span::Span;
 
 /// Whether Unicode ends a line here. Only the first two do so in a spec or a CSV file.
 pub fn is_line_break(c: char) -> bool {

@@ -3,9 +3,10 @@
 use pest::Parser;
 use pest::error::{ErrorVariant, InputLocation};
 
-use super::habits::Broken;
+use super::foreign_syntax::Broken;
 use super::{Builder, Grammar, MAX_NESTING, Rule};
-use crate::diagnostic::{Diagnostic, Span, closest};
+use crate::diagnostic::{Diagnostic, closest};
+use crate::span::Span;
 
 /// More errors than this in one file help nobody.
 pub(super) const MAX_ERRORS: usize = 100;

@@ -5,7 +5,8 @@ use rustc_hash::FxHashSet;
 
 use super::tokens::{Token, TokenKind, line_ending, tokens};
 use super::{Grammar, MAX_SPEC_BYTES, Pair, Rule};
-use crate::diagnostic::{Diagnostic, Span};
+use crate::diagnostic::Diagnostic;
+use crate::span::Span;
 
 const INDENT: &str = "    ";
 
@@ -17,7 +18,7 @@ pub fn format(text: &str) -> Result<String, Vec<Diagnostic>> {
         let message = format!("this file has more than {MAX_SPEC_BYTES} bytes");
         return Err(vec![Diagnostic::error(Span::default(), message, "put long lists of obstacles in a CSV file")]);
     }
-    let errors = super::parse(text, 0).1;
+    let errors = crate::syntax::parse(text, 0).1;
     if !errors.is_empty() {
         return Err(errors);
     }

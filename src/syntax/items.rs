@@ -4,7 +4,8 @@ use pest::Parser;
 
 use super::ast::{Block, Domain, Entry, EntryKind, Expr, FieldValue, Item, Name, Pattern};
 use super::{Builder, Grammar, Pair, Rule};
-use crate::diagnostic::{Diagnostic, Span};
+use crate::diagnostic::Diagnostic;
+use crate::span::Span;
 
 /// The children of a pair, taken by rule.
 pub(super) struct Parts<'t>(Vec<Pair<'t>>);
@@ -20,7 +21,7 @@ impl<'t> Parts<'t> {
 }
 
 fn words(text: &str) -> Vec<String> {
-    let words = text.split(|c| !super::errors::is_in_word(c));
+    let words = text.split(|c| !crate::syntax::errors::is_in_word(c));
     words.filter(|word| !word.is_empty()).map(str::to_owned).collect()
 }
 

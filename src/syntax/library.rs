@@ -20,5 +20,5 @@ pub fn module_with(function: &str) -> Option<&'static str> {
 /// The line that brings a function into `text`, and where it goes: below the comment that heads the file.
 pub fn import(text: &str, module: &str, function: &str) -> (usize, String) {
     let heading = text.split_inclusive('\n').take_while(|line| line.starts_with("//") && line.ends_with('\n'));
-    (heading.map(str::len).sum(), format!("use std::{module}::{function}{}", super::tokens::line_ending(text)))
+    (heading.map(str::len).sum(), format!("use std::{module}::{function}{}", crate::syntax::tokens::line_ending(text)))
 }

@@ -4,8 +4,8 @@ pub mod ast;
 pub mod characters;
 mod errors;
 mod expression;
+mod foreign_syntax;
 mod format;
-mod habits;
 mod items;
 pub mod library;
 mod shift;
@@ -15,7 +15,8 @@ mod tree;
 pub use format::format;
 pub use tree::{Piece, Tree};
 
-use crate::diagnostic::{Diagnostic, Span};
+use crate::diagnostic::Diagnostic;
+use crate::span::Span;
 
 /// Of a spec with its imports.
 pub(crate) const MAX_SPEC_BYTES: usize = 2 << 20;

@@ -1,7 +1,8 @@
 //! Moves every span of an item, when the text before it grows or shrinks.
 
 use super::ast::{Block, Domain, EntryKind, Expr, ExprKind, FieldValue, Item, Name, Pattern};
-use crate::diagnostic::{Diagnostic, Span};
+use crate::diagnostic::Diagnostic;
+use crate::span::Span;
 
 /// By this many bytes.
 #[derive(Clone, Copy)]

@@ -3,7 +3,7 @@
 use pest::Parser;
 
 use super::{Grammar, Pair, Rule};
-use crate::diagnostic::Span;
+use crate::span::Span;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TokenKind {

@@ -7,8 +7,9 @@ use pest::Parser;
 use super::ast::Item;
 use super::shift::Shift;
 use super::{Builder, Grammar, Rule, characters, errors};
-use crate::diagnostic::{Diagnostic, Span};
+use crate::diagnostic::Diagnostic;
 use crate::digest::Digest;
+use crate::span::Span;
 
 /// The parse of an item without errors depends on at most this many such items after it.
 const LOOK_AHEAD: usize = 2;

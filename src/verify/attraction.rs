@@ -1,115 +1,50 @@
-//! Checks a region of attraction: the obligations hold on every box that may meet its level set.
+//! The claims of each `lyapunov` block's `NAME.onnx`.
+
+use std::sync::Arc;
 
 use super::format_1;
-use super::{Checked, Output, Rejection, faulty};
-use crate::enclose::{LANES, Precision};
-use crate::mesh::{self, Piece};
-use crate::model::basin::{Basin, Chart, Checks, Flaw, Obligations, RegionOfAttraction, Setting};
-use crate::model::{Regulator, Spec};
+use super::output::{Output, faulty};
+use super::rejection::{Checked, Rejection};
+use crate::kernel::check::attraction::{self, Failure};
+use crate::kernel::lyapunov::RegionOfAttraction;
+use crate::spec::Spec;
 
-/// In additions. A build spends less than half of this on any proof.
-const MAX_WORK: usize = 120_000_000_000;
-const BOXES_PER_ROUND: usize = 256 * LANES;
-
-fn describe(flaw: Flaw) -> &'static str {
-    match flaw {
-        Flaw::NoEquilibrium => "no equilibrium is shown to lie",
-        Flaw::Core | Flaw::Decrease => "v is not shown to fall",
-        Flaw::Range => "a step may leave the ranges",
-        Flaw::Obstacle => "the region may meet an obstacle",
-        Flaw::Invariance => "a step may leave the region",
-        Flaw::Sensor => "a state that fits a reading of status 3 may lie outside the region",
-    }
+/// It also puts the regions in place of their names.
+pub fn check(output: &mut Output, spec: &mut Spec) -> Checked {
+    let regions = (0..spec.attractions.len()).map(|index| region(output, spec, index).map(Arc::new));
+    *spec = spec.with_regions(&regions.collect::<Checked<Vec<_>>>()?).into_owned();
+    Ok(())
 }
 
-/// The number of boxes that it took, or else the fault and its place.
-fn cover(obligations: &Obligations, chart: &Chart, level: f64) -> Result<usize, (Flaw, Vec<f64>)> {
-    let (ranges, budget) = (chart.ranges(), MAX_WORK / (obligations.cost() + 500));
-    let (mut open, mut bounded) = (vec![Piece::whole(ranges.len())], 0);
-    while !open.is_empty() {
-        let round = open.split_off(open.len().saturating_sub(BOXES_PER_ROUND));
-        let check = |checks: &mut Checks<'_>, pieces: &[Piece]| {
-            let sides: Vec<_> = pieces.iter().map(|piece| piece.sides(&ranges)).collect();
-            sides.chunks(LANES).flat_map(|sides| checks.check(sides, level)).collect::<Vec<_>>()
-        };
-        bounded += round.len();
-        for (piece, finding) in
-            round.iter().zip(mesh::in_tasks(&round, 32 * LANES, || obligations.checks(), check).concat())
-        {
-            let Some(flaw) = finding.flaw.filter(|_| finding.value[0] <= level) else { continue };
-            let is_hopeless = bounded > budget || (finding.rises && finding.value[1] <= level);
-            let axis =
-                piece.axis_to_split(|&axis| !is_hopeless && piece.halvings(axis) < Piece::MAX_HALVINGS, &finding.blame);
-            open.extend(piece.halves(axis.ok_or_else(|| (flaw, piece.centre(&ranges)))?));
-        }
-    }
-    Ok(bounded)
-}
-
-fn fits(basin: &Basin, setting: &Setting) -> bool {
-    let (states, inputs) = (setting.plant.states.len(), setting.plant.inputs.len());
-    let law_fits = match (&setting.attraction.regulator, &basin.law) {
-        (Regulator::Lqr { .. }, Some(law)) => {
-            [law.centre.len(), law.offsets.len(), law.gains.len()] == [states, inputs, inputs]
-                && law.gains.iter().all(|row| row.len() == states)
-        }
-        (Regulator::Formula(_), law) => law.is_none(),
-        _ => false,
+fn region(output: &mut Output, spec: &Spec, index: usize) -> Checked<RegionOfAttraction> {
+    let name = &spec.attractions[index].name;
+    let setting = spec.attraction_setting(index);
+    let Some(basin) = output.certificate.lyapunov.get(name).filter(|basin| attraction::fits(basin, &setting)) else {
+        return Err(Rejection::Unconfirmed(format!("the certificate has no region that fits `{name}`")));
     };
-    let is_near = basin.rest.len() == states
-        && basin.rest.iter().all(|side| side.is_defined())
-        && setting.is_near(&basin.potential.centre);
-    let is_level = |level: f64| level >= 0.0 && Precision::Float32.round(level) == level;
-    law_fits
-        && basin.potential.fits(states)
-        && is_near
-        && is_level(basin.level)
-        && is_level(basin.handover_level())
-        && basin.handover_level() <= basin.level
-        && (basin.handover_level.is_none() || setting.in_readings.is_some())
-}
-
-impl Output {
-    /// Checks the spec's `lyapunov` block of this number.
-    pub(super) fn attraction(&mut self, spec: &Spec, index: usize) -> Checked<RegionOfAttraction> {
-        let (name, setting) = (&spec.attractions[index].name, Setting::new(spec, index));
-        let Some(basin) = self.certificate.lyapunov.get(name).filter(|basin| fits(basin, &setting)) else {
-            return Err(Rejection::Unconfirmed(format!("the certificate has no region that fits `{name}`")));
-        };
-        let check = |obligations: Result<Obligations, Flaw>, chart: &Chart, level: f64| {
-            let obligations = obligations.map_err(|flaw| (flaw, basin.potential.centre.clone()));
-            obligations.and_then(|own| cover(&own, chart, level)).map_err(|(flaw, place)| {
-                let (flaw, place) = (describe(flaw), spec.plant.describe(&place));
-                Rejection::Unconfirmed(format!("`{name}`, below level {level}: {flaw} at {place}"))
-            })
-        };
-        let level = basin.level;
-        if let Some(in_readings) = setting.in_readings.as_ref().filter(|_| basin.handover_level() > 0.0) {
-            let chart = in_readings.chart();
-            check(setting.handover_obligations(in_readings, &chart, basin), &chart, basin.handover_level())?;
-        }
-        if level > 0.0 {
-            let chart = setting.chart();
-            let law = setting.law(&chart, basin.law.as_ref());
-            let boxes = check(Obligations::new(&chart, &law, &basin.potential, Some(&basin.rest)), &chart, level)?;
-            self.confirmed.push(format!("`{name}` is a region of attraction up to level {level}, on {boxes} boxes"));
-        }
-        if basin.handover_level() == 0.0 {
-            self.gap.get_or_insert(format!("`{name}` has no region"));
-        }
-        self.figures.confirm(&["lyapunov", name, "level"], level)?;
-        self.figures.confirm(&["lyapunov", name, "handover_level"], basin.handover_level)?;
-        self.figures.confirm(&["lyapunov", name, "equilibrium"], &basin.potential.centre)?;
-        self.figures.confirm(&["lyapunov", name, "hidden"], basin.potential.hidden())?;
-        self.figures.confirm(&["lyapunov", name, "gains"], basin.law.as_ref().map(|law| &law.gains))?;
-
-        let (region, file) = (RegionOfAttraction::new(&spec.plant, &setting, basin), format!("{name}.onnx"));
-        let model = match self.certificate.version {
-            format_1::VERSION => {
-                format_1::region_onnx(&region, &spec.plant, setting.precision).map_err(faulty(&file))?
-            }
-            _ => region.program(&spec.plant).onnx_model("region"),
-        };
-        self.compare_onnx(&file, &model).map(|()| region)
+    let boxes = attraction::check(basin, &setting).map_err(|Failure { level, flaw, place }| {
+        let place = spec.plant.system.describe(&place);
+        Rejection::Unconfirmed(format!("`{name}`, below level {level}: {} at {place}", attraction::describe(flaw)))
+    })?;
+    let level = basin.level;
+    if level > 0.0 {
+        output.confirmed.push(format!("`{name}` is a region of attraction up to level {level}, on {boxes} boxes"));
     }
+    if basin.handover_level() == 0.0 {
+        output.gap.get_or_insert(format!("`{name}` has no region"));
+    }
+    output.figures.confirm(&["lyapunov", name, "level"], level)?;
+    output.figures.confirm(&["lyapunov", name, "handover_level"], basin.handover_level)?;
+    output.figures.confirm(&["lyapunov", name, "equilibrium"], &basin.potential.centre)?;
+    output.figures.confirm(&["lyapunov", name, "hidden"], basin.potential.hidden())?;
+    output.figures.confirm(&["lyapunov", name, "gains"], basin.law.as_ref().map(|law| &law.gains))?;
+
+    let (exported, file) = (RegionOfAttraction::new(&spec.plant.system, &setting, basin), format!("{name}.onnx"));
+    let model = match output.certificate.version {
+        format_1::VERSION => {
+            format_1::region_onnx(&exported, &spec.plant.system, setting.precision).map_err(faulty(&file))?
+        }
+        _ => exported.program(&spec.plant.system).onnx_model("region"),
+    };
+    output.compare_onnx(&file, &model).map(|()| exported)
 }

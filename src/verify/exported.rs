@@ -2,12 +2,12 @@
 
 use prost::Message;
 
-use crate::emit::certificate::Ranking;
-use crate::enclose::Precision;
 use crate::import::proto::{Element, Model, Tensor};
-use crate::mesh::Splits;
-use crate::model::program::Tables;
-use crate::model::{Control, Spec, Status, Topology};
+use crate::kernel::arithmetic::Precision;
+use crate::kernel::check::controller::Ranking;
+use crate::kernel::program::{Tables, Topology};
+use crate::kernel::{Splits, Status};
+use crate::spec::{Control, Spec};
 
 const MAX_LAYERS: usize = 8;
 const MAX_WIDTH: usize = 64;
@@ -39,7 +39,7 @@ pub fn tables(bytes: &[u8], spec: &Spec, ranking: &Ranking, cells: usize) -> Opt
     let is_given = spec.control != Control::Synthesised;
     let (reads, hidden) = (if is_given { Vec::new() } else { spec.plant.read_states() }, ranking.hidden.clone());
     (hidden.len() <= MAX_LAYERS && hidden.iter().all(|width| (1..=MAX_WIDTH).contains(width))).then_some(())?;
-    let topology = Topology { reads, carried: Vec::new(), hidden, outputs: spec.plant.inputs.len() };
+    let topology = Topology { reads, carried: Vec::new(), hidden, outputs: spec.plant.system.inputs.len() };
     let (layers, size) = (topology.layers(), topology.weights());
 
     let last = tensor(&Tables::biases_name(layers.len() - 1)).filter(|_| !is_given);

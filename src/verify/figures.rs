@@ -3,8 +3,9 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Checked, Rejection};
-use crate::emit::Summary;
+use super::Rejection;
+use super::rejection::Checked;
+use crate::format::summary::ESTIMATES;
 
 /// Sums of volumes, and bounds on rounding, may differ by this share from one release to the next.
 const TOLERANCE: f64 = 1e-9;
@@ -57,7 +58,7 @@ impl Figures {
 
     /// Checks that nothing but estimates is left.
     pub fn finish(&mut self) -> Checked {
-        for path in Summary::ESTIMATES {
+        for path in ESTIMATES {
             remove(&mut self.0, &path.split('.').collect::<Vec<_>>());
         }
         first_figure(&self.0).map_or(Ok(()), |name| {

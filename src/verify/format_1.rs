@@ -4,12 +4,12 @@
 //! formulas and tables as a [`Program`], inside a frame of their own, which is spelled out below and never changes.
 
 use super::c::Reader;
-use crate::emit::onnx::{Builder, Tensor};
-use crate::enclose::{Binary, Interval, Precision, Unary};
+use crate::format::onnx::{Builder, Tensor};
 use crate::import::proto::{Element, Model};
-use crate::model::basin::RegionOfAttraction;
-use crate::model::program::{Cuts, Design, Domain, Extent, Op, Output, Program, Tables, Value};
-use crate::model::{Function, Plant, Spec, Status};
+use crate::kernel::arithmetic::{Binary, Interval, Precision, Unary};
+use crate::kernel::lyapunov::RegionOfAttraction;
+use crate::kernel::program::{Cuts, Design, Domain, Extent, Op, Output, Program, Tables, Value};
+use crate::kernel::{Function, Status, System};
 
 pub const VERSION: u32 = 1;
 
@@ -22,8 +22,9 @@ const PRELUDE: &str = r#"#include "controller.h"
 "#;
 
 /// Format 1 accepted no reading past the exact end of a range and its sensor's error.
-fn narrowed(mut domain: Domain, plant: &Plant, precision: Precision) -> Domain {
-    for (Extent { ends, accepted, .. }, state) in domain.0.iter_mut().zip(&plant.states).filter(|own| !own.1.periodic) {
+fn narrowed(mut domain: Domain, system: &System, precision: Precision) -> Domain {
+    for (Extent { ends, accepted, .. }, state) in domain.0.iter_mut().zip(&system.states).filter(|own| !own.1.periodic)
+    {
         let [lo, hi] =
             [precision.ceil(&(&state.lo - &state.overshoot)), precision.floor(&(&state.hi + &state.overshoot))];
         *accepted = Interval { lo: accepted.lo.max(lo).min(ends.lo), hi: accepted.hi.min(hi).max(ends.hi) };
@@ -31,8 +32,12 @@ fn narrowed(mut domain: Domain, plant: &Plant, precision: Precision) -> Domain {
     domain
 }
 
-fn formula(plant: &Plant, precision: Precision, values: impl FnOnce(&mut Program, &[Value]) -> Vec<Value>) -> Program {
-    let mut program = Program::new(precision, vec![String::new(); plant.states.len()]);
+fn formula(
+    system: &System,
+    precision: Precision,
+    values: impl FnOnce(&mut Program, &[Value]) -> Vec<Value>,
+) -> Program {
+    let mut program = Program::new(precision, vec![String::new(); system.states.len()]);
     let readings = program.readings();
     let values = values(&mut program, &readings);
     program.outputs.push(Output { name: "y", values, columns: None });
@@ -70,20 +75,21 @@ pub struct Controller<'c> {
 impl<'c> Controller<'c> {
     /// The error is a fault of format 1 that this controller has.
     pub fn new(design: &'c Design<'c>) -> Result<Self, String> {
-        let (Spec { plant, handovers, .. }, precision) = (design.spec, design.tables.precision);
-        let of = |function: &Function| Program::of(function, precision, plant.states.len());
+        let Design { system, grid, handovers, .. } = *design;
+        let precision = design.tables.precision;
+        let of = |function: &Function| Program::of(function, precision, system.states.len());
         let handover = |region: &std::sync::Arc<RegionOfAttraction>| {
-            formula(plant, precision, |program, states| {
+            formula(system, precision, |program, states| {
                 let (holds, law) = region.handover(program, states);
                 [&[holds][..], &law].concat()
             })
         };
         let controller = Self {
             design,
-            domain: narrowed(Domain::of_cells(plant, precision), plant, precision),
-            range: narrowed(Domain::of_ranges(plant, precision), plant, precision),
-            fallback: of(&design.spec.fallback(None)),
-            policy: design.spec.policy().map(of),
+            domain: narrowed(Domain::of_cells(system, grid, precision), system, precision),
+            range: narrowed(Domain::of_ranges(system, precision), system, precision),
+            fallback: of(&design.fallback(None)),
+            policy: design.policy.map(of),
             handovers: handovers.iter().map(handover).collect(),
         };
         controller.policy.iter().chain(&controller.handovers).try_for_each(dropped_factor)?;
@@ -92,10 +98,11 @@ impl<'c> Controller<'c> {
 
     /// A state that rests at an end of its range must not lose its status there.
     fn check_held_ends(&self) -> Result<(), String> {
-        let (Design { spec, tables, .. }, precision) = (self.design, self.design.tables.precision);
-        let today = Domain::of_cells(&spec.plant, precision);
-        for (axis, state) in spec.plant.states.iter().enumerate() {
-            let cells = spec.plant.grid.axes[axis].cells();
+        let Design { system, grid, tables, .. } = self.design;
+        let precision = tables.precision;
+        let today = Domain::of_cells(system, grid, precision);
+        for (axis, state) in system.states.iter().enumerate() {
+            let cells = grid.axes[axis].cells();
             for (end, column) in [(&state.lo, 0), (&state.hi, cells - 1)] {
                 let reading = Interval::point(precision.round(end.approximate()));
                 let mut at_end =
@@ -122,9 +129,9 @@ impl<'c> Controller<'c> {
 
     fn read_c(&self, c: &mut Reader<'_>) -> Option<()> {
         let precision = self.design.tables.precision;
-        let [entry, ending] = crate::emit::c::frame::entry(precision);
-        c.expect_lines(&format!("{PRELUDE} typedef {} real;", crate::emit::c::frame::real_type(precision)))?;
-        let unpack = crate::emit::c::frame::helpers(precision).find(|helper| helper.0 == "unpack")?.1;
+        let [entry, ending] = crate::format::c::entry(precision);
+        c.expect_lines(&format!("{PRELUDE} typedef {} real;", crate::format::c::real_type(precision)))?;
+        let unpack = crate::format::c::helpers(precision).find(|helper| helper.0 == "unpack")?.1;
         c.expect(&unpack.replace("inline", ""));
         c.arrays()?;
         read_reduction(c, "on_cells", &self.domain)?;
@@ -158,7 +165,7 @@ impl<'c> Controller<'c> {
     fn read_legalisation(&self, c: &mut Reader<'_>) -> Option<()> {
         let precision = self.design.tables.precision;
         c.expect_lines("static void legalise(const real *wanted, real *control) { real u;")?;
-        for (index, input) in self.design.spec.plant.inputs.iter().enumerate() {
+        for (index, input) in self.design.system.inputs.iter().enumerate() {
             let Interval { lo, hi } = input.limits(precision);
             c.expect_lines(&format!("u = isfinite(wanted[{index}]) ? wanted[{index}] : 0; control[{index}] ="))?;
             if !input.is_discrete() {
@@ -265,10 +272,10 @@ impl<'c> Controller<'c> {
     }
 
     pub fn onnx(&self) -> Model {
-        let (plant, precision) = (&self.design.spec.plant, self.design.tables.precision);
+        let (system, precision) = (self.design.system, self.design.tables.precision);
         let mut builder = Builder::new("controller", precision);
         let onnx = &mut builder;
-        let given = onnx.input("state", &plant.state_names());
+        let given = onnx.input("state", &system.state_names());
         let state = reduce(onnx, &self.domain, given);
         let (inside, safe_state) = confine(onnx, &self.domain, state);
         let pieces = self.search(onnx, safe_state);
@@ -297,11 +304,11 @@ impl<'c> Controller<'c> {
             let parts = [unsqueeze(onnx, takes_over), self.legal(onnx, &columns[1..]), control];
             control = onnx.op("Where", &parts);
         }
-        let limits = || plant.inputs.iter().map(|input| input.limits(precision));
-        let lo = onnx.reals(&[plant.inputs.len()], limits().map(|limits| limits.lo));
-        let hi = onnx.reals(&[plant.inputs.len()], limits().map(|limits| limits.hi));
+        let limits = || system.inputs.iter().map(|input| input.limits(precision));
+        let lo = onnx.reals(&[system.inputs.len()], limits().map(|limits| limits.lo));
+        let hi = onnx.reals(&[system.inputs.len()], limits().map(|limits| limits.hi));
         let control = onnx.clamp(control, lo, hi);
-        onnx.output("control", control, onnx.real, Some(&plant.input_names()));
+        onnx.output("control", control, onnx.real, Some(&system.input_names()));
         onnx.output("status", status, Element::Int64, None);
         builder.finish(VERSION.into())
     }
@@ -399,7 +406,7 @@ impl<'c> Controller<'c> {
     fn legal(&self, onnx: &mut Builder, columns: &[Tensor]) -> Tensor {
         let precision = self.design.tables.precision;
         let mut columns = columns.to_vec();
-        for (column, input) in columns.iter_mut().zip(&self.design.spec.plant.inputs) {
+        for (column, input) in columns.iter_mut().zip(&self.design.system.inputs) {
             let magnitude = onnx.op("Abs", &[*column]);
             let parts = [onnx.with("Less", magnitude, f64::INFINITY), *column, onnx.real(0.0)];
             let finite = onnx.op("Where", &parts);
@@ -416,11 +423,11 @@ impl<'c> Controller<'c> {
 }
 
 /// `NAME.onnx`. The error is a fault of format 1 that it has.
-pub fn region_onnx(region: &RegionOfAttraction, plant: &Plant, precision: Precision) -> Result<Model, String> {
-    let membership = formula(plant, precision, |program, states| region.membership(program, states).into());
+pub fn region_onnx(region: &RegionOfAttraction, system: &System, precision: Precision) -> Result<Model, String> {
+    let membership = formula(system, precision, |program, states| region.membership(program, states).into());
     dropped_factor(&membership)?;
-    let (mut onnx, domain) = (Builder::new("region", precision), narrowed(region.domain.clone(), plant, precision));
-    let state = onnx.input("state", &plant.state_names());
+    let (mut onnx, domain) = (Builder::new("region", precision), narrowed(region.domain.clone(), system, precision));
+    let state = onnx.input("state", &system.state_names());
     let state = reduce(&mut onnx, &domain, state);
     let (inside, columns) = (confine(&mut onnx, &domain, state).0, columns(&mut onnx, &membership, state));
     let [value, holds] = [columns[0], columns[1]].map(|column| onnx.sum(column));

@@ -1,26 +1,19 @@
-//! Checks the boxes of a `stability` block: each has its label throughout, and no two overlap.
+//! The claims of each `stability` block's `NAME.csv`.
 
 use std::collections::BTreeMap;
 
-use super::{Checked, Output, Rejection, format_1, read};
-use crate::enclose::Interval;
-use crate::mesh::{self, Piece};
-use crate::model::relax::{Labeller, Labelling};
-use crate::model::{Named, Spec, Stability};
+use super::output::Output;
+use super::rejection::Checked;
+use super::{Rejection, format_1};
+use crate::kernel::arithmetic::Interval;
+use crate::kernel::check::stability::{self, Row};
+use crate::kernel::relax::Labeller;
+use crate::kernel::{Piece, Stability};
+use crate::parallel::in_tasks;
+use crate::spec::{Named, Spec};
 
-/// A restriction is made from the whole function after this many halvings.
-const MAX_LEVELS: usize = 7;
-/// A box that its first bound does not settle is cut into at most this many.
-const MAX_PARTS: usize = 1 << 16;
 /// More than rounding can add to a share.
 const SHARE_ERROR: f64 = 1e-12;
-
-/// A row of the file.
-struct Row {
-    line: usize,
-    piece: Piece,
-    label: i64,
-}
 
 /// The piece of `range` with exactly these ends.
 fn code(lo: f64, hi: f64, range: Interval) -> Option<u32> {
@@ -40,134 +33,47 @@ fn row((text, line): (&str, usize), ranges: &[Interval]) -> Result<Row, String> 
     Ok(Row { line, piece, label })
 }
 
-/// Lists the halvings that lead from `piece` to `rows`, each before its parts, with its level and its row.
-fn descend<'r>(
-    piece: Piece,
-    level: usize,
-    rows: &mut [&'r Row],
-    visits: &mut Vec<(Piece, usize, Option<&'r Row>)>,
-) -> Result<(), String> {
-    let is_finer = |axis: &usize| rows.iter().all(|row| row.piece.halvings(*axis) > piece.halvings(*axis));
-    let axis = match (&*rows, (0..piece.0.len()).filter(is_finer).min_by_key(|&axis| piece.halvings(axis))) {
-        ([], _) => return Ok(()),
-        ([only], _) => {
-            visits.push((only.piece.clone(), level, Some(only)));
-            return Ok(());
-        }
-        ([first, second, ..], None) => {
-            return Err(format!("the boxes around lines {} and {} may overlap", first.line, second.line));
-        }
-        (_, Some(axis)) => axis,
-    };
-    let is_upper = |row: &&Row| row.piece.0[axis] >> (row.piece.halvings(axis) - piece.halvings(axis) - 1) & 1 == 1;
-    rows.sort_by_key(is_upper);
-    let ([lower, upper], (below, above)) =
-        (piece.halves(axis), rows.split_at_mut(rows.partition_point(|row| !is_upper(row))));
-    visits.push((piece.clone(), level, None));
-    descend(lower, (level + 1) % MAX_LEVELS, below, visits)?;
-    descend(upper, (level + 1) % MAX_LEVELS, above, visits)
+pub fn check(output: &mut Output, spec: &mut Spec) -> Checked {
+    spec.stabilities.iter().try_for_each(|claim| boxes(output, spec, claim))
 }
 
-/// Whether a row's label holds on its box, bounded in ever smaller parts.
-fn holds_in_parts(labelling: &mut Labelling<'_>, row: &Row, ranges: &[Interval]) -> bool {
-    let mut open = vec![row.piece.clone()];
-    for _ in 0..MAX_PARTS {
-        let Some(piece) = open.pop() else { return true };
-        // A restriction has tighter rounding errors than those that it was made with, so it is restricted again.
-        for level in 0..3 {
-            labelling.bound([(piece.sides(ranges), level)].into_iter());
-            if labelling.label(0).is_some() || labelling.batch_size() > 1 {
-                break;
-            }
-        }
-        match (
-            labelling.label(0),
-            piece.axis_to_split(|&axis| piece.halvings(axis) < Piece::MAX_HALVINGS, labelling.blame(0)),
-        ) {
-            (Some(label), _) if label == row.label => {}
-            (None, Some(axis)) => open.extend(piece.halves(axis)),
-            _ => return false,
-        }
+/// Format 1 claims labels in exact arithmetic, and later ones as their networks run.
+fn boxes(output: &mut Output, spec: &Spec, claim: &Named<Stability>) -> Checked {
+    let (name, file, states) = (&claim.name, format!("{}.csv", claim.name), &spec.plant.system.states);
+    let (bytes, reject) = (output.read(&file)?, |reason: String| Rejection::Unconfirmed(format!("{file}: {reason}")));
+    let (text, ranges): (_, Vec<_>) =
+        (encoding_rs::UTF_8.decode(&bytes).0, states.iter().map(|state| state.range()).collect());
+    let lines: Vec<_> = text.lines().zip(1..).collect();
+    if lines.first().map(|header| header.0) != Some(&crate::format::boxes_header(states)) {
+        return Err(reject("its header does not name the spec's states".to_owned()));
     }
-    false
-}
+    let rows = in_tasks(
+        &lines[1..],
+        4096,
+        || (),
+        |(), lines| lines.iter().map(|&line| row(line, &ranges)).collect::<Vec<_>>(),
+    );
+    let rows = rows.into_iter().flatten().collect::<Result<Vec<_>, _>>().map_err(reject)?;
+    let exact = (output.certificate.version == format_1::VERSION).then(|| claim.problem.label.exact());
+    let labeller = Labeller::new(exact.as_ref().unwrap_or(&claim.problem.label), &ranges);
+    stability::check(&rows, &labeller, &ranges).map_err(reject)?;
 
-fn check_rows(rows: &[Row], labeller: &Labeller, ranges: &[Interval]) -> Result<(), String> {
-    let mut visits = Vec::new();
-    descend(Piece::whole(ranges.len()), 0, &mut rows.iter().collect::<Vec<_>>(), &mut visits)?;
-    let batch_size = labeller.start().batch_size();
-    visits.retain(|visit| batch_size == 1 || visit.2.is_some());
-    // A visit at level 0 may come amid others, whose restrictions it must not replace.
-    let mut families: Vec<Vec<_>> = Vec::new();
-    let mut lineage: Vec<(&Piece, usize)> = Vec::new();
-    for visit @ (piece, level, _) in &visits {
-        lineage.truncate(lineage.iter().rposition(|(ancestor, _)| ancestor.holds(piece)).map_or(0, |last| last + 1));
-        if batch_size > 1 && families.last().is_some_and(|last| last.len() < 8 * batch_size) {
-            lineage = vec![(piece, families.len() - 1)];
-        } else if *level == 0 || batch_size > 1 {
-            lineage.push((piece, families.len()));
-            families.push(Vec::new());
-        }
-        lineage.last().into_iter().for_each(|&(_, family)| families[family].push(visit));
+    let mut shares = BTreeMap::<i64, f64>::new();
+    for row in &rows {
+        *shares.entry(row.label).or_default() += 0.5_f64.powi(row.piece.depth() as i32);
     }
-    let check = |[labelling, spare]: &mut [Labelling<'_>; 2], families: &[Vec<&(Piece, usize, Option<&Row>)>]| {
-        for batch in families.iter().flat_map(|family| family.chunks(batch_size)) {
-            labelling.bound(batch.iter().map(|(piece, level, _)| (piece.sides(ranges), *level)));
-            for (lane, row) in batch.iter().enumerate().filter_map(|(lane, visit)| Some((lane, visit.2?))) {
-                if labelling.label(lane) != Some(row.label) && !holds_in_parts(spare, row, ranges) {
-                    return Err(format!(
-                        "line {}: the label is not shown to be {} throughout the box",
-                        row.line, row.label
-                    ));
-                }
-            }
-        }
-        Ok(())
-    };
-    mesh::in_tasks(&families, 8, || [labeller.start(), labeller.start()], check).into_iter().collect()
-}
-
-impl Output {
-    /// Format 1 claims labels in exact arithmetic, and later ones as their networks run.
-    pub(super) fn stability(&mut self, spec: &Spec, claim: &Named<Stability>) -> Checked {
-        let (name, file, states) = (&claim.name, format!("{}.csv", claim.name), &spec.plant.states);
-        let (bytes, reject) =
-            (read(&self.folder, &file)?, |reason: String| Rejection::Unconfirmed(format!("{file}: {reason}")));
-        let (text, ranges): (_, Vec<_>) =
-            (encoding_rs::UTF_8.decode(&bytes).0, states.iter().map(|state| state.range()).collect());
-        let lines: Vec<_> = text.lines().zip(1..).collect();
-        if lines.first().map(|header| header.0) != Some(&crate::emit::boxes::header(states)) {
-            return Err(reject("its header does not name the spec's states".to_owned()));
-        }
-        let rows = mesh::in_tasks(
-            &lines[1..],
-            4096,
-            || (),
-            |(), lines| lines.iter().map(|&line| row(line, &ranges)).collect::<Vec<_>>(),
-        );
-        let rows = rows.into_iter().flatten().collect::<Result<Vec<_>, _>>().map_err(reject)?;
-        let exact = (self.certificate.version == format_1::VERSION).then(|| claim.problem.label.exact());
-        let labeller = Labeller::new(exact.as_ref().unwrap_or(&claim.problem.label), &ranges);
-        check_rows(&rows, &labeller, &ranges).map_err(reject)?;
-
-        let mut shares = BTreeMap::<i64, f64>::new();
-        for row in &rows {
-            *shares.entry(row.label).or_default() += 0.5_f64.powi(row.piece.depth() as i32);
-        }
-        let share = shares.values().fold(0.0, |sum, share| sum + share);
-        self.figures.confirm(&["stability", name, "share"], share)?;
-        self.figures.confirm(&["stability", name, "boxes"], rows.len())?;
-        self.figures.confirm(&["stability", name, "labels"], shares)?;
-        if share < 1.0
-            && share - SHARE_ERROR < claim.problem.coverage.as_ref().map_or(0.0, |wanted| wanted.enclosure().hi)
-        {
-            self.gap.get_or_insert(format!("`{name}` is stable on only {share} of the range"));
-        }
-        self.confirmed.push(format!(
-            "`{name}` keeps its label on {} boxes, {:.5} of the range",
-            rows.len(),
-            (share * 1e5).floor() / 1e5
-        ));
-        Ok(())
+    let share = shares.values().fold(0.0, |sum, share| sum + share);
+    output.figures.confirm(&["stability", name, "share"], share)?;
+    output.figures.confirm(&["stability", name, "boxes"], rows.len())?;
+    output.figures.confirm(&["stability", name, "labels"], shares)?;
+    if share < 1.0 && share - SHARE_ERROR < claim.problem.coverage.as_ref().map_or(0.0, |wanted| wanted.enclosure().hi)
+    {
+        output.gap.get_or_insert(format!("`{name}` is stable on only {share} of the range"));
     }
+    output.confirmed.push(format!(
+        "`{name}` keeps its label on {} boxes, {:.5} of the range",
+        rows.len(),
+        (share * 1e5).floor() / 1e5
+    ));
+    Ok(())
 }

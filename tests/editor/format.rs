@@ -1,6 +1,5 @@
-use rav::syntax::format;
-
 use crate::common::corpus;
+use rav::syntax::format;
 
 #[test]
 fn the_examples_and_the_library_are_formatted() {

@@ -2,10 +2,9 @@
 
 use std::path::Path;
 
+use crate::common::{corpus, specs_in};
 use rav::syntax::Tree;
 use rav::{Compiler, Diagnostics, Options};
-
-use crate::common::{corpus, specs_in};
 
 fn checker() -> impl FnMut(&Path, &str) -> Diagnostics {
     let mut compiler = Compiler::new(Options { threads: 1, ..Options::default() }).unwrap();

@@ -1,8 +1,7 @@
 //! Completion, hover, signatures and renaming, at the `$` in a text.
 
-use rav::Span;
-
 use crate::common::{CART, corpus, open, specs_in};
+use rav::Span;
 
 fn labels(ending: &str) -> Vec<String> {
     let (workspace, cursor) = open(&format!("{CART}{ending}"));
@@ -146,9 +145,11 @@ fn renaming_any_name_of_an_example_keeps_its_plant() {
         let meaning = |workspace: &rav::ide::Workspace| {
             let checked = &workspace.specs()[0].checked;
             let spec = checked.spec.as_ref().unwrap_or_else(|| panic!("{:?}", checked.diagnostics));
-            let regions = [&spec.obstacles, &spec.goals, &spec.starts].into_iter().flatten();
+            let regions = [&spec.requirements.obstacles, &spec.requirements.goals, &spec.requirements.starts]
+                .into_iter()
+                .flatten();
             (
-                spec.plant.next.clone(),
+                spec.plant.system.next.clone(),
                 spec.plant.grid.clone(),
                 regions.map(|own| own.condition.clone()).collect::<Vec<_>>(),
             )

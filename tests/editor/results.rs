@@ -2,13 +2,12 @@
 
 use std::path::Path;
 
-use rav::ide::Picture;
-use rav::{Compiler, Options, Status};
-use serde_json::{Value, json};
-
 use crate::client::{Client, uri};
 use crate::common::{CART, read};
 use crate::session::{column, fixed};
+use rav::ide::Picture;
+use rav::{Compiler, Options, Status};
+use serde_json::{Value, json};
 
 const DONE: &[&str] = &["proven", "unproven", "violated"];
 

@@ -4,10 +4,9 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::Command;
 
+use crate::common::{corpus, root};
 use rav::Span;
 use rav::syntax::ast::{Block, Domain, EntryKind, Expr, ExprKind, FieldValue, Item};
-
-use crate::common::{corpus, root};
 
 type Nodes = BTreeSet<(usize, usize, String)>;
 

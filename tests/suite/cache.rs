@@ -1,10 +1,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use rav::{Cache, Compiler, Options, Pass};
-
 use crate::common::{CART, build, computed, example, rebuild};
 use crate::incremental::cached;
+use rav::{Cache, Compiler, Options, Pass};
 
 fn entries(folder: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<_> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();

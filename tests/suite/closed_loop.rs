@@ -2,9 +2,8 @@
 
 use std::f64::consts::TAU;
 
-use rav::{Build, Status, Verdict};
-
 use crate::common::{between, build, edited, example, spec};
+use rav::{Build, Status, Verdict};
 
 type Path<'p> = &'p dyn Fn(&[f64], &[f64], f64) -> Vec<Vec<f64>>;
 
@@ -165,8 +164,8 @@ fn large_examples_keep_their_cells() {
 
 #[test]
 fn random_plants_keep_every_promise() {
-    use rav::enclose::Interval;
-    use rav::model::{Tape, Var};
+    use rav::kernel::arithmetic::Interval;
+    use rav::kernel::{Tape, Var};
     let (mut random, mut tested) = (fastrand::Rng::with_seed(7), 0);
     while tested < 12 {
         let text = crate::fixpoints::random_spec(&mut random);
@@ -174,8 +173,9 @@ fn random_plants_keep_every_promise() {
         if build.summary.cells.safe * 3 < build.summary.cells.total {
             continue;
         }
-        let (plant, wall) = (&spec.plant, &spec.obstacles[0].condition);
-        let (next, wall) = (Tape::new(&plant.next.graph, &plant.next.outputs), Tape::new(&wall.graph, &wall.outputs));
+        let (plant, wall) = (&spec.plant, &spec.requirements.obstacles[0].condition);
+        let (next, wall) =
+            (Tape::new(&plant.system.next.graph, &plant.system.next.outputs), Tape::new(&wall.graph, &wall.outputs));
         let path = |x: &[f64], u: &[f64], wind: f64| {
             let after = next.enclose(|var| {
                 Interval::point(match var {
@@ -184,10 +184,10 @@ fn random_plants_keep_every_promise() {
                     _ => 0.0099 * wind,
                 })
             });
-            let wrap = |(x, state): (&Interval, &rav::model::State)| {
+            let wrap = |(x, state): (&Interval, &rav::kernel::State)| {
                 if state.periodic { (x.mid() + 1.0).rem_euclid(2.0) - 1.0 } else { x.mid() }
             };
-            vec![after.iter().zip(&plant.states).map(wrap).collect()]
+            vec![after.iter().zip(&plant.system.states).map(wrap).collect()]
         };
         let collides = |x: &[f64]| {
             x.iter().any(|x| x.abs() > 1.0 + 1e-9)
@@ -197,7 +197,7 @@ fn random_plants_keep_every_promise() {
         simulate(
             &build,
             &Model {
-                ranges: vec![(-1.0, 1.0); plant.states.len()],
+                ranges: vec![(-1.0, 1.0); plant.system.states.len()],
                 path: &path,
                 collides: &collides,
                 arrived: &|x| x[0] >= 0.4,

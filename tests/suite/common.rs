@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rav::model::Spec;
+use rav::spec::Spec;
 use rav::{Build, Compiler, Options, Pass};
 
 pub const CART: &str = "state x in [0, 10]

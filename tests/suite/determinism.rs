@@ -1,6 +1,5 @@
-use rav::{Pass, VectorPath};
-
 use crate::common::{compiler, example, rebuild};
+use rav::{Pass, VectorPath};
 
 #[test]
 fn every_vector_path_and_thread_count_gives_the_same_bytes() {

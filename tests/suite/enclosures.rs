@@ -1,9 +1,8 @@
 //! Enclosures against 256-bit arithmetic from an independent library.
 
-use astro_float::{BigFloat, Consts, RoundingMode};
-use rav::enclose::{Binary, Exact, ExactInterval, Interval, Precision, Unary};
-
 use crate::common::between;
+use astro_float::{BigFloat, Consts, RoundingMode};
+use rav::kernel::arithmetic::{Binary, Exact, ExactInterval, Interval, Precision, Unary};
 
 const BITS: usize = 256;
 const NEAREST: RoundingMode = RoundingMode::ToEven;

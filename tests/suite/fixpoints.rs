@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use rav::enclose::Interval;
-use rav::model::{Spec, Tape, Var};
+use crate::common::{between, spec};
+use rav::kernel::arithmetic::Interval;
+use rav::kernel::{Tape, Var};
 use rav::passes::assign::{Arena, Freedom, Plan, assign};
 use rav::passes::classify::Terrain;
 use rav::passes::fixpoint::safe_fixpoint;
 use rav::passes::reach::{Moves, Reach, reach};
-
-use crate::common::{between, spec};
+use rav::spec::Spec;
 
 /// A plant of one to three states, with every kind of axis, boundary and coupling.
 pub fn random_spec(random: &mut fastrand::Rng) -> String {
@@ -58,9 +58,15 @@ fn successors(reach: &Reach, cell: usize, partition: usize) -> Option<Vec<usize>
 }
 
 fn terrain(spec: &Spec, reach: &Reach) -> Terrain {
-    let shapes =
-        |regions: &[rav::model::Region]| regions.iter().map(|region| region.condition.clone()).collect::<Vec<Arc<_>>>();
-    Terrain::new(&spec.plant.grid, &reach.layout, &shapes(&spec.obstacles), &shapes(&spec.goals))
+    let shapes = |regions: &[rav::kernel::Region]| {
+        regions.iter().map(|region| region.condition.clone()).collect::<Vec<Arc<_>>>()
+    };
+    Terrain::new(
+        &spec.plant.grid,
+        &reach.layout,
+        &shapes(&spec.requirements.obstacles),
+        &shapes(&spec.requirements.goals),
+    )
 }
 
 /// Runs the passes up to `assign`.
@@ -139,8 +145,11 @@ fn successors_hold_every_simulated_step() {
     for _ in 0..150 {
         let text = random_spec(&mut random);
         let plant = spec(&text).plant;
-        let (reach, laws, tape) =
-            (reach(&plant, &()).unwrap(), plant.laws.boxes(), Tape::new(&plant.next.graph, &plant.next.outputs));
+        let (reach, laws, tape) = (
+            reach(&plant, &()).unwrap(),
+            plant.laws.boxes(),
+            Tape::new(&plant.system.next.graph, &plant.system.next.outputs),
+        );
         for _ in 0..300 {
             let (cell, partition) = (random.usize(..reach.layout.cells()), random.usize(..reach.partitions));
             let Some(next) = successors(&reach, cell, partition) else { continue };

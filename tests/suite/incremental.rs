@@ -1,8 +1,7 @@
 //! What an edit recomputes, and that reuse never shows in the output.
 
-use rav::{Cache, Change, Compiler, Options, Pass};
-
 use crate::common::{build, compiler, computed, edited, example, exports, rebuild};
+use rav::{Cache, Change, Compiler, Options, Pass};
 
 const CRATE: &str = "obstacle crate { x in [1, 1.4], y in [8, 8.4] }\n";
 

@@ -3,10 +3,9 @@
 use std::fs;
 use std::path::Path;
 
-use rav::Compiler;
-
 use crate::cli::{folder_with, run};
 use crate::common::{CART, check, compiler, spec};
+use rav::Compiler;
 
 const LINE_BREAKS: [char; 5] = ['\u{b}', '\u{c}', '\u{85}', '\u{2028}', '\u{2029}'];
 
@@ -17,7 +16,7 @@ fn pillars(compiler: &mut Compiler, csv: &str) -> Result<Vec<impl PartialEq + us
     compiler.set_text("map.csv", csv);
     let checked = compiler.load(Path::new("spec.rav"));
     let spec = checked.spec.as_ref().ok_or_else(|| checked.diagnostics[0].message.clone())?;
-    Ok(spec.obstacles.iter().map(|own| own.condition.clone()).collect())
+    Ok(spec.requirements.obstacles.iter().map(|own| own.condition.clone()).collect())
 }
 
 #[test]
@@ -123,7 +122,7 @@ fn a_comment_cannot_pass_for_code() {
         assert!(errors.len() == 1 && text[errors[0].span.range()] == c.to_string(), "{errors:?}");
         assert!(rav::syntax::format(&text).is_err());
         let fixed = text.replace(c, &errors[0].fixes[0].edits[0].1);
-        assert_eq!(spec(&fixed).obstacles.len(), usize::from(LINE_BREAKS.contains(&c)));
+        assert_eq!(spec(&fixed).requirements.obstacles.len(), usize::from(LINE_BREAKS.contains(&c)));
         assert!(check(&text.replace("// note", "")).spec.is_none());
     }
     spec(&format!("{CART}// end of the page \u{c}\n// שלום\u{200f} world\n"));

@@ -1,6 +1,5 @@
-use rav::Pass;
-
 use crate::common::{build, example};
+use rav::Pass;
 
 #[test]
 fn each_pass_of_the_coarse_robot() {

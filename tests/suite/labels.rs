@@ -1,8 +1,7 @@
 //! `stability` blocks whose true shares are known.
 
-use rav::Verdict;
-
 use crate::common::{build, edited, unwrapped, verified};
+use rav::Verdict;
 
 const SQUARE: &str = "state x in [-1, 1]\nstate y in [-1, 1]\n";
 

@@ -1,12 +1,11 @@
 //! What the text of a spec means.
 
-use rav::enclose::Exact;
-
 use crate::common::{CART, build, check, edited, example, spec};
+use rav::kernel::arithmetic::Exact;
 
 /// The exact value that a constant expression folds to.
 fn value(definitions: &str, expression: &str) -> Option<Exact> {
-    let fallback = spec(&format!("{definitions}\n{CART}fallback {{ u = {expression} }}")).fallback(None);
+    let fallback = spec(&format!("{definitions}\n{CART}fallback {{ u = {expression} }}")).fallback[0].clone().unwrap();
     fallback.graph.exact(fallback.outputs[0]).cloned()
 }
 
@@ -43,10 +42,11 @@ fn a_line_break_separates_only_after_a_complete_expression() {
         value("const a = 1 +\n 2\n * 3 // more\n - 4", "if a == 3\n then (max\n(1, 2)) * 0\n else 9"),
         Some(0.into())
     );
-    let two_conditions = spec(&format!("const a = 2\n{CART}obstacle o {{ x > a\n(x + 1) < 4, }}")).obstacles;
+    let two_conditions =
+        spec(&format!("const a = 2\n{CART}obstacle o {{ x > a\n(x + 1) < 4, }}")).requirements.obstacles;
     assert_eq!(
         two_conditions[0].condition,
-        spec(&format!("{CART}obstacle o {{ x > 2 and x < 3 }}")).obstacles[0].condition
+        spec(&format!("{CART}obstacle o {{ x > 2 and x < 3 }}")).requirements.obstacles[0].condition
     );
 }
 
@@ -85,7 +85,7 @@ fn start_is_closed() {
 
 #[test]
 fn integrators_fold_linear_rates_exactly() {
-    let next = |dynamics: &str| spec(&edited(CART, "{ next x = x + u }", dynamics)).plant.next.clone();
+    let next = |dynamics: &str| spec(&edited(CART, "{ next x = x + u }", dynamics)).plant.system.next.clone();
     assert_eq!(next("every 1 by euler(2) { der x = u - x }"), next("{ next x = x / 4 + 0.75 * u }"));
     assert_eq!(next("every 1 by rk4(1) { der x = x }"), next("{ next x = (1 + 1 + 1 / 2 + 1 / 6 + 1 / 24) * x }"));
 }

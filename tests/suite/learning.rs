@@ -1,9 +1,8 @@
 //! What training adds: speed, the user's cost, imitation and demonstrations.
 
-use rav::{Build, Status};
-
 use crate::closed_loop::simulate_robot;
 use crate::common::{between, build, compiler, example, exports};
+use rav::{Build, Status};
 
 const GLIDE: &str = "state x in [0, 10]
 state y in [0, 10]
@@ -86,7 +85,7 @@ fn central_steps(text: &str) -> f64 {
             let Some(law) = laws.get(plan.partition as usize) else { return false };
             let turn =
                 (0..3).fold(law[0].mid(), |turn, i| turn + law[1 + i].mid() * places[i].1 * axes[i].radius(0).lo);
-            let range = spec.plant.inputs[0].range();
+            let range = spec.plant.system.inputs[0].range();
             state = crate::closed_loop::drive(&state, &[turn.clamp(range.lo, range.hi)]);
             plan.needs_network()
         };

@@ -2,13 +2,12 @@
 
 use std::f64::consts::TAU;
 
-use rav::enclose::Interval;
-use rav::model::Var;
-use rav::passes::reach::reach;
-use rav::{Pass, Status, Verdict};
-
 use crate::closed_loop::{Model, simulate};
 use crate::common::{between, build, compiler, computed, edited, example, example_path, messages, rebuild, spec};
+use rav::kernel::Var;
+use rav::kernel::arithmetic::Interval;
+use rav::passes::reach::reach;
+use rav::{Pass, Status, Verdict};
 
 type Rate<'r> = &'r dyn Fn(&[f64], f64, f64) -> Vec<f64>;
 
@@ -259,7 +258,12 @@ fn every_library_function_has_its_documented_value() {
             "use std::{path}\nfn sin(a) = 0\nstate x in [-9, 9]\nstate y in [-9, 9]\ninput u in [-1, 1]
              dynamics {{ next (x, y) = (x, y) }}\nfallback {{ u = {expression} }}"
         ));
-        spec.fallback(None).tape().enclose(|var| Interval::point(if var == Var::State(0) { x } else { y }))[0].mid()
+        spec.fallback[0]
+            .as_ref()
+            .unwrap()
+            .tape()
+            .enclose(|var| Interval::point(if var == Var::State(0) { x } else { y }))[0]
+            .mid()
     };
     let mut random = fastrand::Rng::with_seed(17);
     for _ in 0..20 {

@@ -1,8 +1,7 @@
 //! Given controllers: proven, refuted, or neither.
 
-use rav::{Status, Verdict};
-
 use crate::common::{between, build, compiler, edited, example_path, unwrapped, verified};
+use rav::{Status, Verdict};
 
 const SPRING: &str = "state x in [-2, 2]
 state v in [-2, 2]

@@ -1,13 +1,12 @@
 //! Projection must be able to fail: these networks break their partitions until it has run.
 
-use rav::enclose::Precision;
-use rav::model::forward;
+use crate::common::{between, example, spec};
+use rav::kernel::arithmetic::Precision;
+use rav::kernel::program::forward;
 use rav::passes::project::{Projector, Rounding};
 use rav::passes::reach::reach;
 use rav::passes::targets::stencil;
 use rav::passes::train::{Lesson, Limits, Trainer, Widener, candidate_topologies};
-
-use crate::common::{between, example, spec};
 
 /// Whether, by differences, the network's law near sampled points has its gains and offset in `limits`.
 fn sampled_laws_fit(trainer: &Trainer, weights: &[f64], limits: &Limits) -> bool {
@@ -23,7 +22,8 @@ fn sampled_laws_fit(trainer: &Trainer, weights: &[f64], limits: &Limits) -> bool
             (at(&(0..3).map(|i| place[i] + if i == read { 1e-7 } else { 0.0 }).collect::<Vec<_>>()) - at(&place)) / 1e-7
         };
         let offset = (0..3).fold(at(&place), |offset, read| offset - slope(read) * place[read]);
-        let near = |value: f64, range: rav::enclose::Interval| range.lo - 1e-4 <= value && value <= range.hi + 1e-4;
+        let near =
+            |value: f64, range: rav::kernel::arithmetic::Interval| range.lo - 1e-4 <= value && value <= range.hi + 1e-4;
         near(offset, limits.offset(0)) && (0..3).all(|read| near(slope(read), limits.gain(0, read)))
     })
 }
@@ -37,7 +37,10 @@ fn adversarial_labels_break_the_partition_before_projection_and_not_after() {
         [(&[4][..], Precision::Float64), (&[7], Precision::Float32), (&[4, 4], Precision::Float64)]
     {
         let trainer = Trainer::new(candidate_topologies(&plant, Some(hidden)).remove(0), stencil(&plant), 1);
-        let projector = Projector { trainer: &trainer, rounding: &Rounding::new(&plant, precision) };
+        let projector = Projector {
+            trainer: &trainer,
+            rounding: &Rounding::new(&plant.system, &plant.grid, &plant.read_states(), precision),
+        };
         let lesson = |_| {
             let (mut limits, axis) = (Limits::default(), random.usize(..2));
             widener.limits(&widener.narrow(random.usize(..160)), &[1, 2, 3], &mut limits);

@@ -2,9 +2,8 @@
 
 use std::path::Path;
 
-use rav::{Build, Rejection, Status, Verdict};
-
 use crate::common::{CART, build, compiler, edited, messages, unwrapped};
+use rav::{Build, Rejection, Status, Verdict};
 
 fn text(name: &str) -> String {
     std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/suite/faults/proofs/{name}.rav")))

@@ -1,8 +1,7 @@
 //! Regions of attraction, against simulations written here.
 
-use rav::{Build, Cache, Compiler, Options, Pass, Status, Verdict};
-
 use crate::common::{between, build, compiler, edited, example, messages, rebuild, verified};
+use rav::{Build, Cache, Compiler, Options, Pass, Status, Verdict};
 
 fn is_inside(build: &Build, state: &[f64]) -> bool {
     build.explain(state).unwrap().is_certified

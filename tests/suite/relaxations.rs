@@ -1,10 +1,9 @@
 //! Linear relaxations against point values, which plain intervals enclose to a few ulps.
 
-use rav::enclose::{Binary, Exact, Interval, LANES, Unary};
-use rav::model::relax::{Objectives, Piecewise, Relaxation, Scratch, WIDTH};
-use rav::model::{Function, Graph, Id, Var};
-
 use crate::common::{between, spec};
+use rav::kernel::arithmetic::{Binary, Exact, Interval, LANES, Unary};
+use rav::kernel::relax::{Objectives, Piecewise, Relaxation, Scratch, WIDTH};
+use rav::kernel::{Function, Graph, Id, Var};
 
 const AXES: usize = 3;
 
@@ -23,7 +22,11 @@ fn function(random: &mut fastrand::Rng, forms: &[&str]) -> Function {
         text += &format!("let a{name} = {form}\n");
     }
     let last = count - 1;
-    spec(&format!("{text}next (a0, a1, a2) = (a{last}, a{} - a{last}, a{})\n}}", last - 1, last - 2)).plant.next.clone()
+    spec(&format!("{text}next (a0, a1, a2) = (a{last}, a{} - a{last}, a{})\n}}", last - 1, last - 2))
+        .plant
+        .system
+        .next
+        .clone()
 }
 
 fn within(random: &mut fastrand::Rng, outer: &[Interval], share: f64) -> Vec<Interval> {

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use crate::enclose::{Exact, Interval, LANES, Precision};
-use crate::mesh::{self, Piece};
-use crate::model::basin::{Checks, Flaw, Obligations};
-use crate::passes::Monitor;
+use crate::kernel::Piece;
+use crate::kernel::arithmetic::{Exact, Interval, LANES, Precision};
+use crate::kernel::lyapunov::{Checks, Flaw, Obligations};
+use crate::parallel::in_tasks;
+use crate::search::Monitor;
 
 const MAX_ROUND: usize = 128 * LANES;
 /// After this many boxes, a proof stops if half as many again raise the level by less than that share.
@@ -98,7 +99,7 @@ impl Prover<'_> {
                 let sides: Vec<_> = boxes.iter().map(|(_, piece)| piece.sides(self.ranges)).collect();
                 sides.chunks(LANES).flat_map(|sides| checks.check(sides, HEADROOM * expected)).collect::<Vec<_>>()
             };
-            let findings = mesh::in_tasks(&round, MAX_ROUND / 4, || self.obligations.checks(), check);
+            let findings = in_tasks(&round, MAX_ROUND / 4, || self.obligations.checks(), check);
             for ((inherited, piece), finding) in round.into_iter().zip(findings.into_iter().flatten()) {
                 let [least, most] = [finding.value[0].max(inherited), finding.value[1]];
                 let Some(flaw) = finding.flaw.filter(|_| least <= result.level) else {

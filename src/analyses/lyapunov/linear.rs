@@ -3,9 +3,9 @@
 use nalgebra::{DMatrix, DVector};
 
 use super::Misfit;
-use crate::enclose::Interval;
-use crate::model::Function;
-use crate::model::basin::{Chart, LinearLaw, Potential, Setting, Slopes};
+use crate::kernel::Function;
+use crate::kernel::arithmetic::Interval;
+use crate::kernel::lyapunov::{Chart, LinearLaw, Potential, Setting, Slopes};
 
 type Matrix = DMatrix<f64>;
 
@@ -89,9 +89,9 @@ fn solve(unknowns: &mut [f64], scales: &[f64], residual: impl Fn(&[f64]) -> (Vec
 
 impl<'l> Linearisation<'l> {
     pub fn new(chart: &'l Chart, setting: &'l Setting) -> Self {
-        let (plant, states) = (&chart.plant, chart.plant.states.len());
-        let slopes = |function: &Function| Slopes::new(function, states, plant.inputs.len());
-        Self { chart, setting, field: slopes(&plant.field()), next: slopes(&plant.next) }
+        let (system, states) = (&chart.system, chart.system.states.len());
+        let slopes = |function: &Function| Slopes::new(function, states, system.inputs.len());
+        Self { chart, setting, field: slopes(&system.field()), next: slopes(&system.next) }
     }
 
     fn check_near(&self, found: Option<&[f64]>, residual: Vec<f64>) -> Result<(), Misfit> {
@@ -101,8 +101,8 @@ impl<'l> Linearisation<'l> {
 
     /// The equilibrium of the closed loop near `given`.
     pub fn settle(&self, law: &Function, given: &[f64]) -> Result<Linear, Misfit> {
-        let (plant, states) = (&self.chart.plant, given.len());
-        let law = Slopes::new(&plant.applied(law, self.chart.precision), states, 0);
+        let (system, states) = (&self.chart.system, given.len());
+        let law = Slopes::new(&system.applied(law, self.chart.precision), states, 0);
         let closed = |function: &Slopes, point: &[f64]| {
             let (inputs, gains) = evaluate(self.chart, &law, point, &[]);
             let (values, slopes) = evaluate(self.chart, function, point, &inputs);
@@ -118,7 +118,7 @@ impl<'l> Linearisation<'l> {
         // Each state and each input counts in units of its range.
         let unit =
             |widths: Vec<f64>| Matrix::from_diagonal(&DVector::from_vec(widths).map(|width| 4.0 / (width * width)));
-        let efforts = unit(plant.inputs.iter().map(|input| input.range().width()).collect());
+        let efforts = unit(system.inputs.iter().map(|input| input.range().width()).collect());
         let cost = unit(widths) + sandwich(&evaluate(self.chart, &law, &centre, &[]).1, &efforts);
         Ok(Linear { slopes: closed(&self.next, &centre).1, cost, centre })
     }
@@ -131,18 +131,18 @@ impl<'l> Linearisation<'l> {
     ) -> Result<(LinearLaw, Matrix), Misfit> {
         /// The inputs move first, and the states only where no input can hold them.
         const STATE_SCALE: f64 = 1e-4;
-        let (plant, states) = (&self.chart.plant, given.len());
-        let idle = plant.inputs.iter().map(|input| 0.0_f64.clamp(input.range().lo, input.range().hi));
+        let (system, states) = (&self.chart.system, given.len());
+        let idle = system.inputs.iter().map(|input| 0.0_f64.clamp(input.range().lo, input.range().hi));
         let mut unknowns: Vec<_> = given.iter().copied().chain(idle).collect();
-        let widths = plant.states.iter().map(|state| STATE_SCALE * state.range().width());
-        let scales: Vec<_> = widths.chain(plant.inputs.iter().map(|input| input.range().width())).collect();
+        let widths = system.states.iter().map(|state| STATE_SCALE * state.range().width());
+        let scales: Vec<_> = widths.chain(system.inputs.iter().map(|input| input.range().width())).collect();
         let field = |all: &[f64]| evaluate(self.chart, &self.field, &all[..states], &all[states..]);
         let at_first = field(&unknowns).0;
         let is_found = solve(&mut unknowns, &scales, field);
         let (centre, offsets) = unknowns.split_at(states);
         self.check_near(is_found.then_some(centre), at_first)?;
         if let Some(input) =
-            (0..offsets.len()).find(|&own| !plant.inputs[own].range().contains(Interval::point(offsets[own])))
+            (0..offsets.len()).find(|&own| !system.inputs[own].range().contains(Interval::point(offsets[own])))
         {
             return Err(Misfit::TooWeak { input, needed: offsets[input] });
         }

@@ -9,10 +9,10 @@ mod train;
 
 use serde::{Deserialize, Serialize};
 
-use crate::enclose::Interval;
-use crate::model::basin::{Basin, Chart, Flaw, Law, Obligations, Potential, Setting};
-use crate::model::{Candidate, Regulator};
-use crate::passes::Monitor;
+use crate::kernel::arithmetic::Interval;
+use crate::kernel::lyapunov::{Basin, Chart, Flaw, Law, Obligations, Potential, Setting};
+use crate::kernel::{Candidate, Regulator};
+use crate::search::Monitor;
 use level::{Level, Prover};
 use linear::Linearisation;
 use simulate::{Finish, Points, World};

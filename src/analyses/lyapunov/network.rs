@@ -2,9 +2,9 @@
 
 use pulp::{Simd, WithSimd};
 
-use crate::enclose::{each, instructions, vectorized};
-use crate::model::basin::Dense;
-use crate::random::Random;
+use crate::kernel::arithmetic::{each, instructions, vectorized};
+use crate::kernel::lyapunov::Dense;
+use crate::search::random::Random;
 
 /// Rows are padded to whole vectors.
 const VECTOR: usize = 16;

@@ -1,11 +1,11 @@
 //! Samples of the closed loop: where a state goes in one step, and whether it converges. They prove nothing.
 
-use crate::enclose::{Interval, LANES, vectorized};
-use crate::mesh;
-use crate::model::basin::{Chart, Potential};
-use crate::model::{Feedback, Function, Graph, Simulator, Tape, Var};
-use crate::passes::Monitor;
-use crate::random::Random;
+use crate::kernel::arithmetic::{Interval, LANES, vectorized};
+use crate::kernel::lyapunov::{Chart, Potential};
+use crate::kernel::{Feedback, Function, Graph, Simulator, Tape, Var};
+use crate::parallel::in_tasks;
+use crate::search::Monitor;
+use crate::search::random::Random;
 
 const POINTS_PER_TASK: usize = 2048;
 /// Convergence and collisions are looked for this often, as a share of the steps that a trajectory may take.
@@ -60,7 +60,7 @@ impl Points {
             }
             results
         };
-        mesh::in_tasks(&self.values, POINTS_PER_TASK * self.axes, worker, task).into_iter().flatten().collect()
+        in_tasks(&self.values, POINTS_PER_TASK * self.axes, worker, task).into_iter().flatten().collect()
     }
 
     /// The first output of a function of the states, at each point.
@@ -110,9 +110,10 @@ impl<'w> World<'w> {
         let mut graph = Graph::default();
         let obstacles: Vec<_> = chart.obstacles.iter().map(|obstacle| graph.call(obstacle, |_, _| None)[0]).collect();
         let blocked = graph.total(obstacles);
-        let calm =
-            (0..chart.plant.disturbances.len()).map(|wind| [chart.calm(Var::Disturbance(wind)).mid(); LANES]).collect();
-        let feedback = Feedback::new(&chart.plant, law, chart.precision);
+        let calm = (0..chart.system.disturbances.len())
+            .map(|wind| [chart.calm(Var::Disturbance(wind)).mid(); LANES])
+            .collect();
+        let feedback = Feedback::new(&chart.system, law, chart.precision);
         Self {
             chart,
             ranges: chart.ranges(),
@@ -134,7 +135,7 @@ impl<'w> World<'w> {
 
     fn mark_collisions(
         &self,
-        blocked: &mut crate::model::Estimates<'_>,
+        blocked: &mut crate::kernel::Estimates<'_>,
         states: &[Lanes],
         collides: &mut [bool; LANES],
     ) {
@@ -159,11 +160,11 @@ impl<'w> World<'w> {
                     count: usize,
                     results: &mut Vec<f64>| {
             let (mut collides, mut random) = ([false; LANES], Random(states[0][0].to_bits()));
-            let gust = |wind: &crate::model::Disturbance| {
+            let gust = |wind: &crate::kernel::Disturbance| {
                 [wind.range(); LANES].map(|range| [range.lo, range.hi][random.below(2)])
             };
             let winds: Vec<_> =
-                if gusts { self.chart.plant.disturbances.iter().map(gust).collect() } else { self.calm.clone() };
+                if gusts { self.chart.system.disturbances.iter().map(gust).collect() } else { self.calm.clone() };
             self.mark_collisions(blocked, states, &mut collides);
             // A misread state is taken to move as its reading would, which is near enough for training.
             let misread = |error: &f64| [(); LANES].map(|()| [-error, *error][random.below(2)]);
@@ -223,7 +224,7 @@ impl<'w> World<'w> {
                 }
             }
         };
-        mesh::in_tasks(&points.values, POINTS_PER_TASK * points.axes, || (), task).concat()
+        in_tasks(&points.values, POINTS_PER_TASK * points.axes, || (), task).concat()
     }
 
     /// The least value of v at which one of `points` shows a fault, or else more than its greatest.

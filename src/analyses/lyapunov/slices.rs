@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::simulate::{Finish, Points, World};
-use crate::model::basin::Potential;
+use crate::kernel::lyapunov::Potential;
 
 /// Pixels over two states, row by row from the bottom.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -31,5 +31,5 @@ pub fn slices(world: &World<'_>, finish: &Finish, regions: [(&Potential, f64); 2
         let converges = world.costs(&points, finish).into_iter().map(|cost| cost.is_finite().into()).collect();
         Slice { axes, size, layers: [proven, quadratic, converges] }
     };
-    crate::model::views(centre.len()).into_iter().map(slice).collect()
+    crate::kernel::views(centre.len()).into_iter().map(slice).collect()
 }

@@ -9,9 +9,10 @@ use rayon::prelude::*;
 use super::linear::rows;
 use super::network::{Network, Optimiser, Pass};
 use super::simulate::{Finish, Points, World};
-use crate::enclose::each;
-use crate::model::basin::Potential;
-use crate::random::Random;
+use crate::kernel::arithmetic::each;
+use crate::kernel::lyapunov::Potential;
+use crate::parallel::in_tasks;
+use crate::search::random::Random;
 
 const FEATURES: usize = 8;
 /// A batch is cut into this many parts, whatever the threads. Each has so many states.
@@ -165,7 +166,7 @@ impl<'t> Trainer<'t> {
         for _ in inside.count()..256 {
             let z = DMatrix::from_fn(axes, 1, |_, _| random.between(-reach, reach));
             inside.values.extend(
-                super::linear::times(&unframe, &z)
+                crate::analyses::lyapunov::linear::times(&unframe, &z)
                     .iter()
                     .zip(&quadratic.centre)
                     .map(|(offset, centre)| centre + offset),
@@ -227,7 +228,7 @@ impl<'t> Trainer<'t> {
 
     /// `from`, drawn towards the equilibrium by `scale`, shaken by `blur` in the network's units, and held in range.
     fn push_near(&mut self, points: &mut Points, from: &[f64], scale: f64, blur: f64) {
-        let noise: crate::model::Floats = from.iter().map(|_| self.random.between(-blur, blur)).collect();
+        let noise: crate::kernel::Floats = from.iter().map(|_| self.random.between(-blur, blur)).collect();
         for (axis, (centre, range)) in self.potential.centre.iter().zip(&self.world.ranges).enumerate() {
             let shake: f64 = self.unframe.row(axis).iter().zip(&noise).map(|(factor, noise)| factor * noise).sum();
             points.values.push((centre + scale * (from[axis] - centre) + shake).clamp(range.lo, range.hi));
@@ -238,7 +239,7 @@ impl<'t> Trainer<'t> {
     fn around_region(&mut self, count: usize) -> Points {
         let mut points = Points { axes: self.inside.axes, values: Vec::new() };
         for index in 0..count {
-            let from = crate::model::Floats::from(self.inside.get(self.random.below(self.inside.count())));
+            let from = crate::kernel::Floats::from(self.inside.get(self.random.below(self.inside.count())));
             let share = self.random.share();
             let scale = if index % 4 == 0 { 0.02 + share * share } else { 0.9 + 0.4 * share };
             self.push_near(&mut points, &from, scale, 0.3 * scale);
@@ -361,7 +362,7 @@ impl<'t> Trainer<'t> {
                 .map(|(state, _)| *state)
                 .collect::<Vec<_>>()
         };
-        self.hard = crate::mesh::in_tasks(&states, SHARD_STATES, Pass::default, hard).concat();
+        self.hard = in_tasks(&states, SHARD_STATES, Pass::default, hard).concat();
     }
 
     fn step(&mut self, phase: Phase, rate: f32, passes: &mut [Pass; SHARDS]) {

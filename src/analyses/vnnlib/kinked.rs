@@ -4,8 +4,8 @@ use std::array::from_fn;
 
 use super::Problem;
 use super::search::{Findings, Open, Prover, keep_possible, narrow};
-use crate::enclose::Interval;
-use crate::model::relax::{Objectives, Piecewise, Row, Scratch, WIDTH};
+use crate::kernel::arithmetic::Interval;
+use crate::kernel::relax::{Objectives, Piecewise, Row, Scratch, WIDTH};
 
 const BOXES_PER_DIVE: usize = 96;
 /// How often the lines and the weights are improved on one box, by a step that shrinks each time.
@@ -131,7 +131,7 @@ impl<'k> Kinked<'k> {
 
     /// Drops the refuted clauses, and narrows the box to where the bounds leave room for the others.
     fn narrow(&self, function: &Piecewise, open: &mut Open) {
-        let (axes, radii): (_, crate::model::Floats) =
+        let (axes, radii): (_, crate::kernel::Floats) =
             (function.inputs(), open.sides.iter().map(|side| side.radius()).collect());
         keep_possible(open, |position, sides| {
             let own = self.attempts.iter().zip(self.slopes.chunks(axes)).filter(|(own, _)| own.position == position);
@@ -213,7 +213,7 @@ impl Prover for Kinked<'_> {
                 };
                 nearest.iter().map(of).sum::<f64>() * open.sides[axis].width() / whole[axis].width()
             };
-            let blame: crate::model::Floats = (0..axes).map(blame).collect();
+            let blame: crate::kernel::Floats = (0..axes).map(blame).collect();
             stack.extend(findings.halve(open, &blame).map(|half| (half, level + 1)));
         }
         findings.open.extend(stack.into_iter().map(|(open, _)| open));

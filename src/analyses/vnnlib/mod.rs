@@ -13,10 +13,11 @@ use std::fmt;
 pub use property::Property;
 pub use witness::Witness;
 
-use crate::diagnostic::{Diagnostic, Span};
-use crate::enclose::{Exact, Interval};
+use crate::diagnostic::Diagnostic;
 use crate::import::{Network, Refusal, Roundings, Terms};
-use crate::model::{Function, Graph, Id, Var};
+use crate::kernel::arithmetic::{Exact, Interval};
+use crate::kernel::{Function, Graph, Id, Var};
+use crate::span::Span;
 use property::{Case, Linear};
 use variables::Variable;
 

@@ -6,8 +6,9 @@ use rustc_hash::FxHashMap;
 
 use super::terms::{self, Kind, Term};
 use super::variables::{Declaration, Variable, Variables, refuse};
-use crate::diagnostic::{Diagnostic, Span};
-use crate::enclose::{Exact, Precision};
+use crate::diagnostic::Diagnostic;
+use crate::kernel::arithmetic::{Exact, Precision};
+use crate::span::Span;
 
 /// The most inequalities in all alternatives together, once `and` is multiplied out over `or`.
 const MAX_EXPANSION: usize = 4_000_000;

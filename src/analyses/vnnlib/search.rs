@@ -8,11 +8,14 @@ use super::kinked::Kinked;
 use super::smooth::Smooth;
 use super::witness::Replay;
 use super::{Answer, Problem};
-use crate::diagnostic::{Diagnostic, Span};
-use crate::enclose::Interval;
-use crate::mesh::{self, Sides};
-use crate::model::relax::{Piecewise, Relaxation};
-use crate::random::Random;
+use crate::diagnostic::Diagnostic;
+use crate::kernel::Sides;
+use crate::kernel::arithmetic::Interval;
+use crate::kernel::axis_to_split;
+use crate::kernel::relax::{Piecewise, Relaxation};
+use crate::parallel::in_tasks;
+use crate::search::random::Random;
+use crate::span::Span;
 
 const BOXES_PER_ROUND: usize = 16;
 const SAMPLES_PER_ROUND: usize = 768;
@@ -68,11 +71,8 @@ impl Findings {
         let has_room = |&axis: &usize| {
             open.sides[axis].lo < open.sides[axis].mid() && open.sides[axis].mid() < open.sides[axis].hi
         };
-        let axis = mesh::axis_to_split(
-            (0..open.sides.len()).filter(has_room),
-            |axis| blame[axis],
-            |axis| open.sides[axis].width(),
-        );
+        let axis =
+            axis_to_split((0..open.sides.len()).filter(has_room), |axis| blame[axis], |axis| open.sides[axis].width());
         if axis.is_none() {
             self.has_given_up = true;
             let point: Vec<_> = open.sides.iter().map(|side| side.mid()).collect();
@@ -189,7 +189,7 @@ fn run<P: Prover>(
         let sample = Task::Sample(&roots[random.below(roots.len())], Random(random.bits()));
         let next = || newest.pop().or_else(|| queue.pop().map(|ranked| ranked.0)).map(Task::Explore);
         let round: Vec<_> = std::iter::from_fn(next).take(BOXES_PER_ROUND).chain([sample]).chain(point).collect();
-        for findings in mesh::in_tasks(&round, 1, &prover, |prover, task| (!is_late()).then(|| task[0].run(prover))) {
+        for findings in in_tasks(&round, 1, &prover, |prover, task| (!is_late()).then(|| task[0].run(prover))) {
             let Some(findings) = findings else { return Answer::Timeout };
             let mut candidates = findings.candidates.iter().take(Findings::MAX_CANDIDATES);
             if let Some(answer) = candidates.find_map(|(clause, point)| replay.witness(*clause, point)) {
@@ -208,7 +208,7 @@ fn run<P: Prover>(
 
 pub fn search(problem: &Problem<'_>, is_late: &(dyn Fn() -> bool + Sync)) -> Result<Answer, Diagnostic> {
     let mut numbers = 0..;
-    let root = |case: &super::Case| Open {
+    let root = |case: &crate::analyses::vnnlib::Case| Open {
         sides: case.sides().collect(),
         clauses: numbers.by_ref().take(case.clauses.len()).collect(),
         miss: f64::MIN,

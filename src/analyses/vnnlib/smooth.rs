@@ -2,9 +2,9 @@
 
 use super::Problem;
 use super::search::{Findings, Open, Prover, keep_possible, narrow};
-use crate::enclose::{Interval, LANES};
-use crate::model::ROUNDING;
-use crate::model::relax::{Relaxation, Relaxed};
+use crate::kernel::ROUNDING;
+use crate::kernel::arithmetic::{Interval, LANES};
+use crate::kernel::relax::{Relaxation, Relaxed};
 
 const BATCHES_PER_DIVE: usize = 10;
 /// How much a bound's slope counts towards halving an axis, beside the slack that the axis causes.

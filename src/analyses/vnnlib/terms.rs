@@ -3,7 +3,8 @@
 use pest::Parser;
 use pest::iterators::Pair;
 
-use crate::diagnostic::{Diagnostic, Span};
+use crate::diagnostic::Diagnostic;
+use crate::span::Span;
 
 const MAX_NESTING: usize = 64;
 

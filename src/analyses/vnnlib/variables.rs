@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 
 use super::terms::{Kind, Term};
 use crate::diagnostic::Diagnostic;
-use crate::enclose::Precision;
 use crate::import::MAX_VALUES;
+use crate::kernel::arithmetic::Precision;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Variable {
@@ -124,7 +124,7 @@ impl Variables {
                 return refuse(part, "this name or shape cannot be used", USAGE);
             };
             let mut names = Vec::new();
-            crate::model::for_each_in_box(&shape, |index| names.push(indexed(word, index)));
+            crate::kernel::for_each_in_box(&shape, |index| names.push(indexed(word, index)));
             let sizes = format!("{shape:?}").replace(' ', "");
             let heading = format!("{word} {} {sizes}", kind.word().unwrap_or_default());
             let first = self.names[usize::from(is_output)].len();

@@ -4,8 +4,8 @@ use std::fmt;
 
 use super::variables::Declaration;
 use super::{Answer, Problem, excesses};
-use crate::enclose::{Exact, ExactInterval, Interval, Precision};
-use crate::model::{ROUNDING, Tape, Var};
+use crate::kernel::arithmetic::{Exact, ExactInterval, Interval, Precision};
+use crate::kernel::{ROUNDING, Tape, Var};
 
 /// Exact arithmetic settles ties, and so does following the floats one by one, but both are slow.
 const MAX_EXACT_REPLAYS: usize = 8;

@@ -1,14 +1,14 @@
 //! `controller.c` and `controller.h`: a [`Program`] in C99, with a statement for each operation.
 
-pub(crate) mod frame;
 mod tables;
 
 use std::fmt::Write;
 
 use rustc_hash::FxHashMap;
 
-use crate::enclose::{Binary, Unary};
-use crate::model::program::{Controller, DenseLayer, Extent, Instruction, Op, Program, Value};
+use crate::format::c as frame;
+use crate::kernel::arithmetic::{Binary, Unary};
+use crate::kernel::program::{Controller, DenseLayer, Extent, Instruction, Op, Program, Value};
 use tables::{Tables, distinct};
 
 /// A longer sum is a loop over a table.

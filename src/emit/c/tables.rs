@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use rustc_hash::FxHashMap;
 
-use crate::enclose::Precision;
+use crate::kernel::arithmetic::Precision;
 
 const LINE_WIDTH: usize = 110;
 /// A table of numbers may be cut into blocks of one of these lengths, and equal blocks are then stored once.

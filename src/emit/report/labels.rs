@@ -4,7 +4,8 @@ use serde::Serialize;
 
 use super::{Runs, View};
 use crate::analyses::stability::Stable;
-use crate::model::views;
+use crate::kernel::views;
+use crate::parallel::in_tasks;
 
 /// Labels past the commonest this many share a colour.
 const MAX_LABELS: usize = 9;
@@ -80,7 +81,7 @@ impl Labels {
         labels.truncate(MAX_LABELS);
         labels.sort_unstable();
         let bits = if states <= 2 { 8 } else { 7 };
-        let views = crate::mesh::in_tasks(&views(states), 1, || (), |(), axes| view(stable, &labels, axes[0], bits));
+        let views = in_tasks(&views(states), 1, || (), |(), axes| view(stable, &labels, axes[0], bits));
         Self { name: name.to_owned(), labels, views }
     }
 }

@@ -3,9 +3,9 @@
 use super::floats::ELEMENTARY;
 use super::tensor::{Entry, Tensor, broadcast, position};
 use super::{Call, Outcome, wrong_shape};
-use crate::enclose::{Binary, Exact, Precision, Unary};
 use crate::import::{Refusal, Terms};
-use crate::model::{Graph, Id};
+use crate::kernel::arithmetic::{Binary, Exact, Precision, Unary};
+use crate::kernel::{Graph, Id};
 
 const MAX_EXPONENT: i64 = 64;
 /// A power that goes by way of a logarithm loses as many roundings as its own logarithm is large.

@@ -5,9 +5,9 @@
 
 use super::tensor::Entry;
 use super::{Call, Outcome};
-use crate::enclose::Precision;
 use crate::import::{Refusal, Roundings, Terms};
-use crate::model::{Graph, Id};
+use crate::kernel::arithmetic::Precision;
+use crate::kernel::{Graph, Id};
 
 /// A runtime's elementary function is taken to be within this many unit roundoffs, times one plus its result's size.
 pub const ELEMENTARY: usize = 32;

@@ -3,9 +3,9 @@
 use super::floats::ELEMENTARY;
 use super::tensor::{Entry, Tensor, broadcast, position, volume};
 use super::{Call, Outcome, wrong_shape};
-use crate::enclose::{Exact, Unary};
 use crate::import::{MAX_WEIGHTS, Refusal, Terms};
-use crate::model::{Coordinates, for_each_in_box};
+use crate::kernel::arithmetic::{Exact, Unary};
+use crate::kernel::{Coordinates, for_each_in_box};
 
 /// Below this, a variance may be flushed to zero.
 const MIN_VARIANCE: f64 = 1e-30;

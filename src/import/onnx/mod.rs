@@ -11,8 +11,8 @@ use rustc_hash::FxHashMap;
 
 use super::proto::{self, Element};
 use super::{MAX_VALUES, MAX_WEIGHTS, Network, Refusal};
-use crate::enclose::Precision;
-use crate::model::{Graph, Id, Var};
+use crate::kernel::arithmetic::Precision;
+use crate::kernel::{Graph, Id, Var};
 pub(super) use floats::Floats;
 use tensor::{Entry, Tensor};
 

@@ -3,7 +3,7 @@
 use super::tensor::{Entry, Tensor, broadcast, position};
 use super::{Call, DAMAGED, Outcome, wrong_shape};
 use crate::import::Refusal;
-use crate::model::Coordinates;
+use crate::kernel::Coordinates;
 
 impl Tensor {
     pub(super) fn transposed(&self, order: &[usize]) -> Outcome<Self> {
@@ -133,7 +133,7 @@ impl Call<'_, '_> {
                 return Err(wrong_shape(format!("the shapes {:?} and {:?} cannot be joined", first.shape, part.shape)));
             }
             slices.extend((0..part.shape[axis]).map(|index| (part, index)));
-            super::tensor::volume(&[slices.len()])?;
+            crate::import::onnx::tensor::volume(&[slices.len()])?;
         }
         shape[axis] = slices.len();
         Tensor::from_fn(shape, |at| {

@@ -1,10 +1,10 @@
 //! Tensors whose entries are stored numbers or nodes of the graph.
 
 use super::{DAMAGED, Outcome, wrong_shape};
-use crate::enclose::Exact;
 use crate::import::proto::{self, Element};
 use crate::import::{MAX_WEIGHTS, Refusal};
-use crate::model::{Graph, Id};
+use crate::kernel::arithmetic::Exact;
+use crate::kernel::{Graph, Id};
 
 const MAX_RANK: usize = 8;
 
@@ -70,7 +70,7 @@ pub fn broadcast(a: &[usize], b: &[usize]) -> Outcome<Vec<usize>> {
 impl Tensor {
     pub fn from_fn(shape: Vec<usize>, mut entry: impl FnMut(&[usize]) -> Outcome<Entry>) -> Outcome<Self> {
         let (mut entries, mut failure) = (Vec::with_capacity(volume(&shape)?), None);
-        crate::model::for_each_in_box(&shape, |at| {
+        crate::kernel::for_each_in_box(&shape, |at| {
             if failure.is_none() {
                 failure = entry(at).map(|entry| entries.push(entry)).err();
             }

@@ -2,14 +2,14 @@
 
 use rayon::prelude::*;
 
-use super::regret::Regrets;
+use super::advantage::Regrets;
 use super::spread::Spread;
 use super::{Arena, Costs, Plan};
-use crate::model::Coordinates;
-use crate::passes::Monitor;
+use crate::kernel::Coordinates;
 use crate::passes::cells::{CellSet, bits};
 use crate::passes::fixpoint::Layer;
 use crate::passes::reach::TooLarge;
+use crate::search::Monitor;
 
 const WORDS_PER_TASK: usize = 48;
 /// Values are multiples of this, so that the faint, far effects of an edit die out.
@@ -39,13 +39,15 @@ impl<'a> Chooser<'a> {
     pub fn new(arena: Arena<'a>) -> Result<Self, TooLarge> {
         let Arena { plant, reach, guide, terrain, .. } = arena;
         let (costs, along) = (Costs::new(plant, guide)?, reach.layout.word_axis);
-        let effort = |law: &Vec<crate::enclose::Interval>| {
+        let effort = |law: &Vec<crate::kernel::arithmetic::Interval>| {
             let inputs = plant
+                .system
                 .inputs
                 .iter()
                 .zip(law)
                 .map(|(input, offset)| offset.mid().abs() / input.range().magnitude().max(1e-30));
-            (inputs.sum::<f64>() + 1e-6 * law[plant.inputs.len()..].iter().map(|gain| gain.mid().abs()).sum::<f64>())
+            (inputs.sum::<f64>()
+                + 1e-6 * law[plant.system.inputs.len()..].iter().map(|gain| gain.mid().abs()).sum::<f64>())
                 as f32
         };
         Ok(Self {

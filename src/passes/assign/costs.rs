@@ -2,10 +2,11 @@
 
 use rayon::prelude::*;
 
-use crate::enclose::{Interval, LANES};
-use crate::model::{Graph, Guide, Plant, Tape, Var};
+use crate::kernel::arithmetic::{Interval, LANES};
+use crate::kernel::{Graph, Tape, Var};
 use crate::passes::closed_loop::affine_controls;
 use crate::passes::reach::TooLarge;
+use crate::spec::{Guide, Plant};
 
 /// The least cost of a step, relative to the mean. A free step would allow endless loops.
 pub const FLOOR: f64 = 1e-3;

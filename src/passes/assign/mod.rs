@@ -3,10 +3,10 @@
 //! A cell with a worst-case rank takes only partitions whose successors all rank lower, so it keeps
 //! that rank under every network. Among those, and elsewhere, the expected cost to the goal decides.
 
+mod advantage;
 mod choose;
 mod costs;
 mod ranks;
-mod regret;
 mod spread;
 mod values;
 
@@ -17,14 +17,14 @@ use serde::{Deserialize, Serialize};
 
 pub use choose::Chooser;
 
-use super::Monitor;
 use super::cells::{CellSet, Layout};
 use super::classify::Terrain;
 use super::reach::{Moves, Reach, TooLarge};
 use super::targets::Targets;
-use crate::model::{Guide, Plant};
+use crate::search::Monitor;
+use crate::spec::{Guide, Plant};
+use advantage::Regrets;
 use costs::Costs;
-use regret::Regrets;
 
 /// What `assign` decided for one cell.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -73,7 +73,7 @@ impl PartialEq for Plan {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Assignment {
     /// One for each cell.
-    #[serde(with = "super::plain_data")]
+    #[serde(with = "crate::passes::plain_data")]
     pub plans: Vec<Plan>,
     /// The cells that keep a rank at a price to the guide, if that price is high on the whole.
     pub overruled: Option<usize>,
@@ -130,7 +130,7 @@ pub fn assign(
     }
     let regrets = Regrets::new(&chooser, &targets, &free, monitor)?;
     if freedom == Freedom::Ranked {
-        for tolerance in regret::TOLERANCES {
+        for tolerance in advantage::TOLERANCES {
             let guided =
                 chooser.follow(plans.clone(), &regrets.layers(arena, tolerance, u8::MAX, monitor), &regrets, monitor);
             if guided.iter().zip(&plans).all(|(guided, plain)| guided.rank <= horizon || plain.rank > horizon) {
@@ -140,7 +140,7 @@ pub fn assign(
         }
     } else {
         free.iter_mut().filter(|plan| plan.needs_network()).for_each(|plan| plan.rank = Plan::UNRANKED);
-        let layers = regrets.layers(arena, regret::NEGLIGIBLE, 0, monitor);
+        let layers = regrets.layers(arena, advantage::NEGLIGIBLE, 0, monitor);
         unranked = arena.safe.without(&arena.terrain.goal);
         layers.iter().for_each(|layer| unranked.remove(layer));
         plans = chooser.follow(free, &layers, &regrets, monitor);

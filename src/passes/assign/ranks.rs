@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::choose::quantised;
 use super::{Arena, Assignment, Chooser, Plan};
-use crate::passes::Monitor;
 use crate::passes::cells::{CellSet, bits, join_words};
 use crate::passes::fixpoint::{Layer, Predecessors, next_layer};
+use crate::search::Monitor;
 
 /// What a later build needs to tell which ranked plans still hold.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -3,9 +3,9 @@
 use super::choose::quantised;
 use super::spread::Spread;
 use super::{Chooser, Plan};
-use crate::passes::Monitor;
 use crate::passes::cells::CellSet;
 use crate::passes::fixpoint::Predecessors;
+use crate::search::Monitor;
 
 const MAX_ROUNDS: usize = 400;
 /// No round starts after this many pairs of a cell and a partition have been weighed.
@@ -75,10 +75,13 @@ pub(super) fn settle(chooser: &Chooser<'_>, cells: &CellSet, plans: &mut [Plan],
 }
 
 /// A cell's own share is solved for at once, or a slow exit from a wide cell would take many sweeps.
-fn equations(chooser: &Chooser<'_>, choices: &[super::choose::Choice]) -> (Vec<Equation>, Vec<(u32, f32)>) {
+fn equations(
+    chooser: &Chooser<'_>,
+    choices: &[crate::passes::assign::choose::Choice],
+) -> (Vec<Equation>, Vec<(u32, f32)>) {
     let reach = chooser.arena.reach;
     let (mut terms, mut spread) = (Vec::new(), Spread::default());
-    let equation = |&(cell, partition, _): &super::choose::Choice| {
+    let equation = |&(cell, partition, _): &crate::passes::assign::choose::Choice| {
         let (at, first, mut leaving) = (reach.layout.coordinates(cell), terms.len(), 1.0);
         spread.set(reach, &at, &reach.bases(&at), partition as usize);
         spread.for_each(reach, at[reach.layout.word_axis], |next, weight| match next == cell {

@@ -2,24 +2,25 @@
 
 use super::{Obstruction, Verification};
 use crate::diagnostic::Diagnostic;
-use crate::model::{Counterexample, Spec, Violation};
+use crate::kernel::check::{Counterexample, Violation};
+use crate::spec::Spec;
 
 const FINER: &str = "no trajectory was found that does so; a `partition state` that suits the regions, or narrower ranges, may prove it";
 
 impl Counterexample {
     fn diagnostic(&self, spec: &Spec) -> Option<Diagnostic> {
         let (first, last) = (self.states.first()?, self.states.last()?);
-        let [from, to] =
-            [first, last].map(|state| spec.plant.describe(&state.iter().map(|side| side.mid()).collect::<Vec<_>>()));
+        let [from, to] = [first, last]
+            .map(|state| spec.plant.system.describe(&state.iter().map(|side| side.mid()).collect::<Vec<_>>()));
         let message = format!(
             "the policy is refuted: from {from}, after {} steps it {}, at {to}",
             self.states.len() - 1,
-            self.violation.describe(spec)
+            self.violation.describe(&spec.plant.system, &spec.requirements.obstacles)
         );
         let hint = "summary.json lists the trajectory; for a proven copy of the policy, write `training { imitate: ... }` in its place";
         let error = Diagnostic::error(spec.places.policy, message, hint);
         Some(match self.violation {
-            Violation::Obstacle(obstacle) => error.with(spec.obstacles[obstacle].span, "this obstacle"),
+            Violation::Obstacle(obstacle) => error.with(spec.requirements.obstacles[obstacle].span, "this obstacle"),
             Violation::Late => error.with(spec.places.horizon, "the horizon"),
             Violation::Range(_) => error,
         })
@@ -31,11 +32,13 @@ impl Verification {
         if let Some(counterexample) = &self.counterexample {
             return counterexample.diagnostic(spec);
         } else if self.covers_start
-            || (spec.starts.is_empty() && self.plans.iter().any(|plan| plan.rank == 0) && spec.is_all_goal())
+            || (spec.requirements.starts.is_empty()
+                && self.plans.iter().any(|plan| plan.rank == 0)
+                && spec.requirements.is_all_goal(&spec.plant.system))
         {
             return spec.start_beyond_grid();
         }
-        let Some(start) = spec.starts.first() else {
+        let Some(start) = spec.requirements.starts.first() else {
             let hint = "give a `start`, so that the proof can follow it and a violation can be shown";
             return Some(Diagnostic::error(
                 spec.places.policy,
@@ -45,7 +48,7 @@ impl Verification {
         };
         let reason =
             self.obstruction.as_ref().map_or("following it takes too many pieces".to_owned(), |(cause, place)| {
-                let place = spec.plant.describe(place);
+                let place = spec.plant.system.describe(place);
                 match cause {
                     Obstruction::Obstacle => {
                         format!("on the finest pieces tried, it may meet an obstacle from {place}")

@@ -6,10 +6,11 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{Board, Obstruction, Question};
-use crate::enclose::{Interval, LANES};
-use crate::mesh::{self, Splits};
-use crate::model::{Coordinates, Feedback, Grid, Images, Var};
-use crate::passes::{Monitor, closed_loop};
+use crate::kernel::arithmetic::{Interval, LANES};
+use crate::kernel::{Coordinates, Feedback, Grid, Images, Splits, Var};
+use crate::parallel::in_tasks;
+use crate::passes::closed_loop;
+use crate::search::Monitor;
 
 const MAX_PIECES: usize = 1 << 23;
 const MAX_EDGES: usize = 1 << 26;
@@ -87,7 +88,7 @@ impl<'l> Level<'l> {
 
     /// The image of a lane, if it lies on the grid and clear of obstacles.
     fn checked(&self, sides: impl Iterator<Item = Option<[i64; 2]>>) -> Result<Image, Obstruction> {
-        let side = |(side, axis): (Option<[i64; 2]>, &crate::model::Axis)| {
+        let side = |(side, axis): (Option<[i64; 2]>, &crate::kernel::Axis)| {
             let [first, last] = side.ok_or(Obstruction::Undefined)?;
             axis.wrap(first).and(axis.wrap(last)).ok_or(Obstruction::Edge)?;
             Ok([first, last.min(first + axis.cells() as i64 - 1)])
@@ -97,7 +98,7 @@ impl<'l> Level<'l> {
         let cells = |(axis, side): (usize, &[i64; 2])| side.map(|index| index >> self.splits.halvings(axis));
         let cells: Image = image.iter().enumerate().map(cells).collect();
         let mut is_blocked = false;
-        crate::model::for_each_in_box(
+        crate::kernel::for_each_in_box(
             &cells.iter().map(|[first, last]| (last - first + 1) as usize).collect::<Coordinates>(),
             |at| {
                 let index =
@@ -112,7 +113,7 @@ impl<'l> Level<'l> {
 
     fn images(&self, images: &mut Images<'_>, pieces: &[usize]) -> Vec<Result<Image, Obstruction>> {
         let places: Vec<_> = pieces.iter().map(|&piece| self.place(piece)).collect();
-        let winds: Vec<_> = self.question.plant.disturbances.iter().map(|wind| wind.range()).collect();
+        let winds: Vec<_> = self.question.plant.system.disturbances.iter().map(|wind| wind.range()).collect();
         images.bound(|lane, var| match var {
             Var::State(axis) => self.fine.axes[axis].cell(places[lane % places.len()][axis]),
             Var::Disturbance(wind) => winds[wind],
@@ -168,7 +169,7 @@ impl<'l> Level<'l> {
             let touches = tests.touch(&self.fine, &places);
             pieces.into_iter().zip(touches).filter_map(|(piece, touches)| touches.then_some(piece)).collect::<Vec<_>>()
         };
-        let mut pieces = mesh::in_tasks(&cells, (1024 >> depth).max(1), || (), touched).concat();
+        let mut pieces = in_tasks(&cells, (1024 >> depth).max(1), || (), touched).concat();
         let blocked = pieces.extract_if(.., |piece| terrain.blocked.contains(layout, *piece >> depth)).last();
         Ok((pieces, blocked))
     }
@@ -207,7 +208,7 @@ impl<'l> Level<'l> {
             let wave = steps.pieces[steps.ends.len()..].chunks(PIECES_PER_WAVE).next().unwrap_or_default().to_vec();
             monitor.advance(wave.len());
             let images =
-                mesh::in_tasks(&wave, LANES, || self.feedback.images(), |images, pieces| self.images(images, pieces));
+                in_tasks(&wave, LANES, || self.feedback.images(), |images, pieces| self.images(images, pieces));
             for (piece, image) in wave.into_iter().zip(images.into_iter().flatten()) {
                 steps.fails.push(image.is_err());
                 let mut follow = |next: usize| {

@@ -9,13 +9,14 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::Monitor;
 use super::assign::Plan;
 use super::cells::Layout;
 use super::classify::Terrain;
 use super::prove::{Claim, Proof, Start};
-use crate::mesh::Splits;
-use crate::model::{Axis, Counterexample, Feedback, Function, Grid, Plant, Region, Spec};
+use crate::kernel::check::Counterexample;
+use crate::kernel::{Axis, Feedback, Function, Grid, Region, Splits};
+use crate::search::Monitor;
+use crate::spec::{Plant, Spec};
 use explore::{Level, Seeds, Stop};
 
 /// The work, in interval additions, for one level while `start` is not certified, and after that.
@@ -50,7 +51,7 @@ pub struct Question {
 pub struct Verification {
     /// Into how many parts each cell of the spec is cut, on each axis.
     pub parts: Vec<usize>,
-    #[serde(with = "super::plain_data")]
+    #[serde(with = "crate::passes::plain_data")]
     pub plans: Vec<Plan>,
     pub proof: Proof,
     /// Without a `start`, whether any state outside the goal is certified.
@@ -82,11 +83,11 @@ impl Question {
         Self {
             plant: spec.plant.clone(),
             law: law.clone(),
-            obstacles: spec.obstacles.iter().map(|obstacle| obstacle.condition.clone()).collect(),
-            margins: spec.margins,
-            goals: Region::shapes(&spec.goals),
-            starts: Region::shapes(&spec.starts),
-            horizon: spec.horizon.unwrap_or(Claim::UNBOUNDED),
+            obstacles: spec.requirements.obstacles.iter().map(|obstacle| obstacle.condition.clone()).collect(),
+            margins: spec.requirements.margins,
+            goals: Region::shapes(&spec.requirements.goals),
+            starts: Region::shapes(&spec.requirements.starts),
+            horizon: spec.requirements.horizon.unwrap_or(Claim::UNBOUNDED),
             open: spec.open.states.clone(),
         }
     }
@@ -134,7 +135,7 @@ impl Question {
 }
 
 pub fn verify(question: &Question, monitor: &dyn Monitor) -> Verification {
-    let feedback = Feedback::exported(&question.plant, &question.law);
+    let feedback = Feedback::exported(&question.plant.system, &question.law);
     let counterexample = refute::refute(question, &feedback, monitor);
     let levels = question.levels(&feedback);
     let mut boards: Vec<(&[usize], Arc<Board>)> = Vec::new();
@@ -149,7 +150,7 @@ pub fn verify(question: &Question, monitor: &dyn Monitor) -> Verification {
     };
 
     // All of the range first, for as long as that is cheap and finer pieces gain.
-    let (mut best, stride): (Option<solve::Outcome>, _) = (None, question.plant.states.len().min(2));
+    let (mut best, stride): (Option<solve::Outcome>, _) = (None, question.plant.system.states.len().min(2));
     for level in (0..levels.len()).step_by(stride) {
         let is_empty = question.starts.is_empty() && best.as_ref().is_none_or(|best| best.share == 0.0);
         let Ok(outcome) = attempt(level, Seeds::Everywhere, if is_empty { NEEDED_WORK } else { OPTIONAL_WORK }) else {

@@ -1,11 +1,12 @@
 //! Looks for a trajectory from `start` that breaks the spec, and replays it with outward rounding.
 
 use super::Question;
-use crate::enclose::{Interval, LANES, Truth};
-use crate::mesh;
-use crate::model::{Counterexample, Feedback, Replay, State, Tape};
-use crate::passes::Monitor;
-use crate::random::Random;
+use crate::kernel::arithmetic::{Interval, LANES, Truth};
+use crate::kernel::check::{Counterexample, Replay};
+use crate::kernel::{Feedback, State, Tape};
+use crate::parallel::in_tasks;
+use crate::search::Monitor;
+use crate::search::random::Random;
 
 const MAX_BATCHES: usize = 256;
 const MAX_STEPS: usize = 2000;
@@ -52,7 +53,7 @@ fn bounding_box(region: &Tape, states: &[State]) -> Vec<Interval> {
 
 impl Search<'_> {
     /// For each lane, whether it seems to lie in any of `regions`.
-    fn in_any(regions: &mut [crate::model::Estimates<'_>], states: &[[f64; LANES]]) -> [bool; LANES] {
+    fn in_any(regions: &mut [crate::kernel::Estimates<'_>], states: &[[f64; LANES]]) -> [bool; LANES] {
         let mut found = [false; LANES];
         for region in regions {
             found.iter_mut().zip(region.at(states)).for_each(|(found, &truth)| *found |= truth > 0.0);
@@ -62,7 +63,7 @@ impl Search<'_> {
 
     /// The trials of one batch that seem to break the spec within `max_steps`.
     fn simulate(&self, batch: usize, max_steps: usize) -> Vec<Trial> {
-        let (plant, mut random) = (self.replay.plant, Random(batch as u64));
+        let (system, mut random) = (self.replay.system, Random(batch as u64));
         let (start, sides) = (&self.replay.starts[batch % self.boxes.len()], &self.boxes[batch % self.boxes.len()]);
         let (mut states, mut is_live) = (vec![[0.0; LANES]; sides.len()], [false; LANES]);
         for _ in 0..DRAWS_PER_LANE {
@@ -73,15 +74,15 @@ impl Search<'_> {
             }
             is_live = Self::in_any(&mut [start.estimates()], &states);
         }
-        let wind = |wind: &crate::model::Disturbance| -> [f64; LANES] {
+        let wind = |wind: &crate::kernel::Disturbance| -> [f64; LANES] {
             let (lo, hi) =
                 if wind.is_sensor_error { (0.0, 0.0) } else { (wind.lo.enclosure().hi, wind.hi.enclosure().lo) };
             std::array::from_fn(|_| random.favouring_ends(lo, hi))
         };
-        let (winds, first): (Vec<_>, _) = (plant.disturbances.iter().map(wind).collect(), states.clone());
+        let (winds, first): (Vec<_>, _) = (system.disturbances.iter().map(wind).collect(), states.clone());
         let [mut obstacles, mut goals] = [&self.replay.obstacles, &self.replay.goals]
             .map(|tapes| tapes.iter().map(Tape::estimates).collect::<Vec<_>>());
-        let ranges: Vec<_> = plant.states.iter().map(State::range).collect();
+        let ranges: Vec<_> = system.states.iter().map(State::range).collect();
         let (mut simulator, mut trials) = (self.replay.feedback.simulator(), Vec::new());
         for steps in 0..=max_steps {
             let (hits, arrives) = (Self::in_any(&mut obstacles, &states), Self::in_any(&mut goals, &states));
@@ -102,7 +103,7 @@ impl Search<'_> {
             }
             simulator.step(&mut states, &winds);
             for ((lanes, range), _) in
-                states.iter_mut().zip(&ranges).zip(&plant.states).filter(|(_, state)| state.periodic)
+                states.iter_mut().zip(&ranges).zip(&system.states).filter(|(_, state)| state.periodic)
             {
                 lanes.iter_mut().for_each(|x| *x = range.lo + (*x - range.lo).rem_euclid(range.width()));
             }
@@ -114,12 +115,12 @@ impl Search<'_> {
 pub fn refute(question: &Question, feedback: &Feedback, monitor: &dyn Monitor) -> Option<Counterexample> {
     let obstacles = &question.obstacles[..question.obstacles.len() - question.margins];
     let replay = Replay::new(
-        &question.plant,
+        &question.plant.system,
         feedback,
         [obstacles, &question.goals, &question.starts],
         question.horizon as usize,
     );
-    let boxes = replay.starts.iter().map(|start| bounding_box(start, &question.plant.states)).collect();
+    let boxes = replay.starts.iter().map(|start| bounding_box(start, &question.plant.system.states)).collect();
     let search = Search { replay, boxes };
     search.boxes.first()?;
     let max_steps = MAX_STEPS.min(question.horizon as usize);
@@ -132,7 +133,7 @@ pub fn refute(question: &Question, feedback: &Feedback, monitor: &dyn Monitor) -
         monitor.advance(1);
         search.simulate(batch[0], max_steps)
     };
-    let mut trials: Vec<_> = mesh::in_tasks(&batches, 1, || (), simulate).into_iter().flatten().collect();
+    let mut trials: Vec<_> = in_tasks(&batches, 1, || (), simulate).into_iter().flatten().collect();
     // A collision with an obstacle tells the user most.
     trials.sort_by_key(|trial| (!trial.meets_obstacle, trial.steps));
     let kinds = trials.chunk_by(|a, b| a.meets_obstacle == b.meets_obstacle);

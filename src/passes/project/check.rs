@@ -5,7 +5,7 @@
 //! `b` stays among the offsets, which also gives a gain of no width some room.
 
 use super::regions::Regions;
-use crate::enclose::Interval;
+use crate::kernel::arithmetic::Interval;
 use crate::passes::train::Limits;
 
 /// The solver keeps this share of a range's width clear of each end, for its own inaccuracy.

@@ -8,12 +8,12 @@ mod separation;
 use nalgebra::{DMatrix, DVector};
 use serde::{Deserialize, Serialize};
 
-pub use crate::model::Rounding;
+pub use crate::kernel::program::Rounding;
 pub use nearest::nearest;
 
 use super::train::{Lesson, Limits, Residual, Trainer};
-use crate::enclose::Precision;
-use crate::model::forward;
+use crate::kernel::arithmetic::Precision;
+use crate::kernel::program::forward;
 use regions::Regions;
 
 /// A carrier is `relu(z + SHIFT)`, which is active on the whole cell.
@@ -28,10 +28,10 @@ const TOLERATED_LOSS: f32 = 0.02;
 /// A network that is proven to lie in its box of laws, rounding in the export included.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct LocalNetwork {
-    #[serde(with = "super::plain_data")]
+    #[serde(with = "crate::passes::plain_data")]
     pub weights: Vec<f64>,
     /// For each input, how far the export can be from the network in exact arithmetic.
-    #[serde(with = "super::plain_data")]
+    #[serde(with = "crate::passes::plain_data")]
     pub errors: Vec<f64>,
     /// How far projection moved the outputs at the samples: RMS, as a share of the box's reach.
     pub moved: f32,

@@ -3,7 +3,7 @@
 //! The list may hold regions that are empty, but every point of the cell is in one of them.
 
 use super::separation;
-use crate::enclose::Interval;
+use crate::kernel::arithmetic::Interval;
 use crate::passes::train::{Trainer, random};
 
 /// Past this many regions, a unit is no longer split on but enclosed by its hull with zero.

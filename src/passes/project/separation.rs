@@ -3,7 +3,7 @@
 use minilp::{ComparisonOp, OptimizationDirection, Problem};
 
 use super::regions::range;
-use crate::enclose::Interval;
+use crate::kernel::arithmetic::Interval;
 
 /// Whether no point of the cell makes all `walls`, affine maps of length `width`, non-negative.
 pub fn is_empty(walls: &[Interval], width: usize) -> bool {

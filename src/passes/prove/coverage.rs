@@ -5,9 +5,9 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::Proof;
-use crate::mesh::Splits;
-use crate::model::relax::Relaxation;
-use crate::model::{Coordinates, Function, Grid, Status, may_hold_in_parts};
+use crate::kernel::relax::Relaxation;
+use crate::kernel::{Coordinates, Function, Grid, Splits, Status, may_hold_in_parts};
+use crate::parallel::in_tasks;
 use crate::passes::assign::Plan;
 use crate::passes::cells::{CellSet, Layout};
 use crate::passes::classify::{Conditions, Membership, classify};
@@ -29,7 +29,7 @@ impl Start {
             let touches = |(): &mut (), cells: &[usize]| {
                 tests.touch(grid, &cells.iter().map(|&cell| layout.coordinates(cell)).collect::<Vec<_>>())
             };
-            let touches = crate::mesh::in_tasks(&cells, 256, || (), touches).concat();
+            let touches = in_tasks(&cells, 256, || (), touches).concat();
             let spared = cells.into_iter().zip(touches).filter(|(_, touches)| !touches);
             start.cells.remove(&spared.map(|(cell, _)| layout.bit(cell)).collect::<Vec<_>>());
         }

@@ -3,13 +3,15 @@
 //! The network is part of the graph, with its weights as variables. On a piece it is enclosed by its
 //! value at the centre and its slopes, which is a box of affine laws, as in `reach`.
 
-use crate::enclose::{Binary, Exact, Interval, LANES, vectorized};
-use crate::mesh::{Mesh, Splits};
-use crate::model::{Axis, Coordinates, Frame, Graph, Grid, Id, Plant, Tape, Topology, Var};
-use crate::passes::Monitor;
+use super::mesh::Mesh;
+use crate::kernel::arithmetic::{Binary, Exact, Interval, LANES, vectorized};
+use crate::kernel::program::Topology;
+use crate::kernel::{Axis, Coordinates, Graph, Grid, Id, Splits, Tape, Var};
 use crate::passes::closed_loop;
 use crate::passes::compose::Composition;
 use crate::passes::project::LocalNetwork;
+use crate::search::Monitor;
+use crate::spec::{Frame, Plant};
 
 /// What a variable of the tape stands for, beside the states and disturbances.
 #[derive(Clone, Copy)]
@@ -57,12 +59,12 @@ fn network(graph: &mut Graph, topology: &Topology, weights: &[Id], places: &[Id]
 
 impl<'a> Imager<'a> {
     pub fn new(plant: &'a Plant, Composition { topology, precision, .. }: &Composition) -> Self {
-        let (mut graph, inputs, reads) = (Graph::default(), &plant.inputs, &topology.reads);
+        let (mut graph, inputs, reads) = (Graph::default(), &plant.system.inputs, &topology.reads);
         let continuous = (0..inputs.len()).filter(|&input| !inputs[input].is_discrete());
         let gains: Vec<_> = continuous.flat_map(|input| reads.iter().map(move |&state| (input, state))).collect();
         let controls = closed_loop::affine_controls(&mut graph, plant, &gains, Frame::Cell);
-        let mut motions = crate::model::motions(&mut graph, plant, &controls);
-        motions.truncate(plant.states.len());
+        let mut motions = crate::kernel::motions(&mut graph, &plant.system, &controls);
+        motions.truncate(plant.system.states.len());
         let closed =
             graph.extract(&motions.iter().flat_map(|motion| [motion.step, motion.landing]).collect::<Vec<_>>());
         let is_still = |state: usize| graph.is_zero(motions[state].step);
@@ -126,7 +128,7 @@ impl<'a> Imager<'a> {
         let (splits, axes): (&Splits, _) = (mesh.splits(), fine.axes.len());
         let halvings: Vec<_> = (0..axes).map(|axis| splits.halvings(axis)).collect();
         let limits: Vec<_> = fine.axes.iter().zip(&self.limits).map(|(axis, limits)| axis.cells_of(limits)).collect();
-        let winds: Vec<_> = self.plant.disturbances.iter().map(|wind| wind.range()).collect();
+        let winds: Vec<_> = self.plant.system.disturbances.iter().map(|wind| wind.range()).collect();
         mesh.bound(
             axes,
             || (self.tape.batch(), [usize::MAX; LANES]),

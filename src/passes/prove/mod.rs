@@ -5,6 +5,7 @@
 
 mod coverage;
 mod images;
+mod mesh;
 mod ranking;
 mod refine;
 mod repair;
@@ -14,17 +15,17 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-pub use crate::model::Status;
+pub use crate::kernel::Status;
 pub(super) use coverage::fine_coordinates;
 pub use coverage::{Coverage, Start};
 
-use super::Monitor;
 use super::assign::Plan;
 use super::cells::Layout;
 use super::compose::Composition;
 use super::project::LocalNetwork;
-use crate::mesh::Splits;
-use crate::model::Plant;
+use crate::kernel::Splits;
+use crate::search::Monitor;
+use crate::spec::Plant;
 use refine::{Attempt, Prover};
 use repair::{Repairs, Substitutes, Workshop};
 
@@ -104,7 +105,7 @@ pub struct Proof {
     pub cells: Vec<usize>,
     pub splits: Splits,
     /// For each piece of each of them, its rank or one of [`Plan`]'s marks.
-    #[serde(with = "super::plain_data")]
+    #[serde(with = "crate::passes::plain_data")]
     pub ranks: Vec<u32>,
     /// The most steps from a piece that reaches the goal in time.
     pub max_steps: u32,

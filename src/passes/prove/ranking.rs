@@ -5,7 +5,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 
 use super::Claim;
 use super::images::{Stretch, UNKNOWN};
-use crate::mesh::Splits;
+use crate::kernel::Splits;
 use crate::passes::assign::Plan;
 
 pub const UNWON: u32 = u32::MAX;

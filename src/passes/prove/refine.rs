@@ -1,12 +1,12 @@
 //! One attempt at the proof, for fixed networks: bound, rank, split what is left, and again.
 
 use super::images::Imager;
+use super::mesh::Mesh;
 use super::ranking::{Ranking, UNWON};
 use super::{Claim, Proof, Repairs};
-use crate::mesh::Mesh;
-use crate::model::Grid;
-use crate::passes::Monitor;
+use crate::kernel::Grid;
 use crate::passes::compose::Composition;
+use crate::search::Monitor;
 
 /// The most pieces, decided or not, that the refined cells are cut into.
 const MAX_PIECES: usize = 1 << 23;

@@ -3,12 +3,13 @@
 use rayon::prelude::*;
 
 use super::{Claim, Repairs};
-use crate::enclose::{Interval, LANES};
-use crate::model::{Coordinates, Floats, Var, forward};
-use crate::passes::Monitor;
+use crate::kernel::arithmetic::{Interval, LANES};
+use crate::kernel::program::forward;
+use crate::kernel::{Coordinates, Floats, Var};
 use crate::passes::assign::Plan;
 use crate::passes::compose::Composition;
 use crate::passes::train::random;
+use crate::search::Monitor;
 
 const ROLLOUTS: usize = 1024;
 const MAX_STEPS: usize = 4000;
@@ -39,9 +40,9 @@ pub fn traps(
 ) -> Traps {
     let Claim { plant, layout, plans, .. } = claim;
     let (axes, layers) = (&plant.grid.axes, composition.topology.layers());
-    let tape = plant.next.tape();
-    let limits: Vec<_> = plant.inputs.iter().map(|input| input.range()).collect();
-    let winds: Vec<_> = plant.disturbances.iter().map(|wind| wind.range().mid()).collect();
+    let tape = plant.system.next.tape();
+    let limits: Vec<_> = plant.system.inputs.iter().map(|input| input.range()).collect();
+    let winds: Vec<_> = plant.system.disturbances.iter().map(|wind| wind.range().mid()).collect();
     let expected = open.iter().map(|&cell| plans[cell].value).fold(0.0, f32::max);
     let steps = (200 + 8 * expected as usize).min(MAX_STEPS);
 

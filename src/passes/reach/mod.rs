@@ -2,17 +2,18 @@
 //!
 //! The successors form a box. Each of its sides is tabulated over only the axes that it depends on.
 
-mod moves;
 mod tabulate;
+mod transitions;
 
 use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
-pub use moves::{Moves, Word};
 pub use tabulate::reach;
+pub use transitions::{Moves, Word};
 
 use super::cells::Layout;
-use crate::model::{Coordinates, Plant};
+use crate::kernel::Coordinates;
+use crate::spec::Plant;
 
 /// What a pass would need exceeds the memory that it allows itself.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -65,7 +66,7 @@ impl Indexer {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Table {
     pub indexer: Indexer,
-    #[serde(with = "super::plain_data")]
+    #[serde(with = "crate::passes::plain_data")]
     pub entries: Vec<Entry>,
     /// The cells between which the successors are then held.
     pub limits: [i64; 2],
@@ -161,7 +162,7 @@ impl Reach {
     pub fn for_each_cell(&self, sides: &[Side], mut visit: impl FnMut(usize)) {
         let sides = &sides[..self.tables.len()];
         let counts: Coordinates = sides.iter().map(|side| side.count()).collect();
-        crate::model::for_each_in_box(&counts, |steps| {
+        crate::kernel::for_each_in_box(&counts, |steps| {
             let index = |axis: usize| self.tables[axis].wrap(sides[axis].first + steps[axis] as i64);
             visit((0..sides.len()).map(|axis| index(axis) * self.layout.strides[axis]).sum());
         });
@@ -186,5 +187,5 @@ fn choose_word_axis(plant: &Plant, tables: &[Table]) -> usize {
         let cells = plant.grid.axes[axis].cells();
         TYPICAL_RUNS * cells / cells.div_ceil(64) / if varies { TYPICAL_RUNS } else { 1 }
     };
-    (0..plant.states.len()).max_by_key(|&axis| cells_per_word(axis)).unwrap_or(0)
+    (0..plant.system.states.len()).max_by_key(|&axis| cells_per_word(axis)).unwrap_or(0)
 }

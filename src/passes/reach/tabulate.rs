@@ -4,12 +4,12 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::{Entry, Indexer, Reach, Table, TooLarge, choose_word_axis};
-use crate::enclose::{End, Exact, ExactInterval, Interval, LANES, vectorized};
-use crate::model::{Axis, Coordinates, Covers, Graph, Id, Plant, Tape, Var};
-use crate::model::{Motion, motions};
-use crate::passes::Monitor;
+use crate::kernel::arithmetic::{End, Exact, ExactInterval, Interval, LANES, vectorized};
+use crate::kernel::{Axis, Coordinates, Covers, Graph, Id, Motion, Tape, Var, motions};
 use crate::passes::cells::Layout;
 use crate::passes::closed_loop;
+use crate::search::Monitor;
+use crate::spec::Plant;
 
 /// The entries of one piece of parallel work.
 const CHUNK: usize = 64 * LANES;
@@ -86,7 +86,7 @@ struct Domain {
 
 impl Domain {
     fn new(plant: &Plant, dependence: &Dependence) -> Self {
-        let is_discrete = |axis: usize| plant.inputs.get(axis).is_some_and(|input| input.is_discrete());
+        let is_discrete = |axis: usize| plant.system.inputs.get(axis).is_some_and(|input| input.is_discrete());
         let mut laws: Vec<_> = (0..dependence.laws.len()).filter(|&axis| dependence.laws[axis]).collect();
         laws.sort_by_key(|&axis| !is_discrete(axis));
         let law_digits = laws.iter().map(|&axis| (Digit::Law(axis), (0..plant.laws.axes[axis].slices.len()).collect()));
@@ -175,14 +175,14 @@ fn closed_loop_with(plant: &Plant, fixed: impl Fn(usize) -> Option<Exact>) -> (G
     for (input, control) in controls.iter_mut().enumerate() {
         *control = fixed(input).map_or(*control, |value| graph.number(value));
     }
-    let motions = motions(&mut graph, plant, &controls);
+    let motions = motions(&mut graph, &plant.system, &controls);
     (graph, motions)
 }
 
 pub fn reach(plant: &Plant, monitor: &dyn Monitor) -> Result<Reach, TooLarge> {
     let (graph, motions) = closed_loop_with(plant, |_| None);
     let dependence = |(state, motion): (usize, &Motion)| {
-        Dependence::of(plant, state % plant.states.len(), &graph.vars(&[motion.step, motion.landing]))
+        Dependence::of(plant, state % plant.system.states.len(), &graph.vars(&[motion.step, motion.landing]))
     };
     let mut pending: Vec<_> = motions.iter().enumerate().map(dependence).enumerate().collect();
     let sizes = pending.iter().map(|(_, dependence)| Domain::new(plant, dependence).size_from(0));
@@ -198,7 +198,7 @@ pub fn reach(plant: &Plant, monitor: &dyn Monitor) -> Result<Reach, TooLarge> {
         for (state, (entries, open_end_matters)) in
             states.iter().copied().zip(tabulate(plant, &domain, &states, monitor))
         {
-            let (own, axis) = (state % plant.states.len(), &plant.grid.axes[state % plant.states.len()]);
+            let (own, axis) = (state % plant.system.states.len(), &plant.grid.axes[state % plant.system.states.len()]);
             if open_end_matters && shared.cells[own] == Distinction::None && axis.cells() > 1 {
                 let mut finer = shared.clone();
                 finer.cells[own] = Distinction::Last;
@@ -212,7 +212,12 @@ pub fn reach(plant: &Plant, monitor: &dyn Monitor) -> Result<Reach, TooLarge> {
     tables.sort_by_key(|(state, _)| *state);
     let mut tables: Vec<_> = tables.into_iter().map(|(_, table)| table).collect();
     let layout = Layout::new(&plant.grid.sizes(), choose_word_axis(plant, &tables));
-    Ok(Reach { layout, sweeps: tables.split_off(plant.states.len()), tables, partitions: plant.laws.partitions() })
+    Ok(Reach {
+        layout,
+        sweeps: tables.split_off(plant.system.states.len()),
+        tables,
+        partitions: plant.laws.partitions(),
+    })
 }
 
 /// The entries of each of `states`, and whether one of them would be wrong for a closed last cell.
@@ -256,7 +261,7 @@ struct Kernel<'k> {
 impl<'k> Kernel<'k> {
     fn new(plant: &'k Plant, domain: &'k Domain, states: &[usize], digits: &[usize]) -> Self {
         let (graph, motions) = closed_loop_with(plant, |input| {
-            plant.inputs[input].values.get(domain.chosen(domain.position(Digit::Law(input)), digits)).cloned()
+            plant.system.inputs[input].values.get(domain.chosen(domain.position(Digit::Law(input)), digits)).cloned()
         });
         let outputs: Vec<Id> = states.iter().flat_map(|&state| [motions[state].step, motions[state].landing]).collect();
         let tape = Tape::new(&graph, &outputs);
@@ -272,7 +277,7 @@ impl<'k> Kernel<'k> {
             (position, chosen.iter().map(value).collect())
         };
         let own = |&motion: &usize| {
-            let state = motion % plant.states.len();
+            let state = motion % plant.system.states.len();
             (state, domain.position(Digit::Cell(state)), Tape::new(&graph, &[motions[motion].landing]))
         };
         Self {
@@ -307,9 +312,9 @@ impl<'k> Kernel<'k> {
                 cell(&plant.grid.axes[i]).add(&ExactInterval::point(-&plant.grid.axes[i].exact_centre(index)))
             }
             Var::Law(axis) => between(&plant.laws.axes[axis].slices[index].0, &plant.laws.axes[axis].slices[index].1),
-            Var::Disturbance(i) => between(&plant.disturbances[i].lo, &plant.disturbances[i].hi),
+            Var::Disturbance(i) => between(&plant.system.disturbances[i].lo, &plant.system.disturbances[i].hi),
             Var::Region(_) => between(&Exact::ZERO, &Exact::ONE),
-            Var::Input(i) => between(&plant.inputs[i].lo, &plant.inputs[i].hi),
+            Var::Input(i) => between(&plant.system.inputs[i].lo, &plant.system.inputs[i].hi),
         }
     }
 
@@ -319,7 +324,8 @@ impl<'k> Kernel<'k> {
         let mut batch = self.tape.batch();
         let mut digits = self.domain.decode(start);
         let mut lane_digits = vec![[0; LANES]; digits.len()];
-        let (mut flags, mut work) = (0, if self.plant.flow.is_some() { EXACT_WORK_FOR_FLOWS } else { EXACT_WORK });
+        let (mut flags, mut work) =
+            (0, if self.plant.system.flow.is_some() { EXACT_WORK_FOR_FLOWS } else { EXACT_WORK });
         for offset in (0..outputs[0].len()).step_by(LANES) {
             self.domain.advance(&mut digits, &mut lane_digits);
             let lanes_of = |position: Option<usize>| position.map_or(&[0; LANES], |position| &lane_digits[position]);

@@ -6,9 +6,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::Lesson;
-use crate::enclose::vectorized;
-use crate::model::{Layer, Topology, forward};
-use crate::random::Random;
+use crate::kernel::arithmetic::vectorized;
+use crate::kernel::program::{Layer, Topology, forward};
+use crate::search::random::Random;
 
 const WIDTH: usize = 16;
 const EPOCHS: usize = 80;

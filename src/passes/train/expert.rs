@@ -5,10 +5,11 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::Limits;
-use crate::enclose::{Interval, LANES};
-use crate::model::{Batch, Graph, Guide, Plant, Tape, Var};
+use crate::kernel::arithmetic::{Interval, LANES};
+use crate::kernel::{Batch, Graph, Tape, Var};
 use crate::passes::assign::Plan;
 use crate::passes::tiles::Window;
+use crate::spec::{Guide, Plant};
 
 /// The controls tried for each input, from one end of its room to the other, the middle first.
 const CANDIDATES: [f32; 5] = [0.0, -0.5, 0.5, -1.0, 1.0];
@@ -46,10 +47,10 @@ pub struct Sketch {
 impl Expert {
     pub fn new(plant: &Arc<Plant>, guide: &Guide, cost_scale: (f64, f64)) -> Self {
         let mut graph = Graph::default();
-        let mut outputs = graph.call(&plant.next, |_, _| None);
+        let mut outputs = graph.call(&plant.system.next, |_, _| None);
         outputs.extend(guide.cost.iter().flat_map(|cost| graph.call(cost, |_, _| None)));
-        outputs.resize(plant.states.len() + 1, graph.number(1));
-        let ranges = plant.inputs.iter().map(|input| input.range()).collect();
+        outputs.resize(plant.system.states.len() + 1, graph.number(1));
+        let ranges = plant.system.inputs.iter().map(|input| input.range()).collect();
         Self { plant: plant.clone(), reads: plant.read_states(), ranges, tape: Tape::new(&graph, &outputs), cost_scale }
     }
 
@@ -73,7 +74,7 @@ impl Expert {
     /// Evaluates the plant at the probes of some cells. Each row holds the next states and the cost.
     pub fn probe(&self, batch: &mut Batch<'_>, cells: &[(&[usize], &Limits)], rows: &mut Vec<f64>) {
         let (probes, axes) = (self.probes(), &self.plant.grid.axes);
-        let winds: Vec<_> = self.plant.disturbances.iter().map(|wind| wind.range().mid()).collect();
+        let winds: Vec<_> = self.plant.system.disturbances.iter().map(|wind| wind.range().mid()).collect();
         rows.clear();
         for first in (0..cells.len() * probes).step_by(LANES) {
             let lanes = 0..LANES.min(cells.len() * probes - first);

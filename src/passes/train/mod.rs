@@ -5,16 +5,16 @@
 
 mod descent;
 mod expert;
-mod lessons;
-mod room;
 mod sizing;
+mod slack;
+mod training_sets;
 
 use serde::{Deserialize, Serialize};
 
 pub use descent::{Residual, Trainer, random};
-pub use lessons::{Teacher, TileLessons};
-pub use room::{Limits, Widener, loosened};
 pub use sizing::{candidate_topologies, smallest_fitting};
+pub use slack::{Limits, Widener, loosened};
+pub use training_sets::{Teacher, TileLessons};
 
 use crate::digest::Digest;
 

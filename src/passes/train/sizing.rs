@@ -5,7 +5,8 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::{Lesson, Trainer};
-use crate::model::{Plant, Topology};
+use crate::kernel::program::Topology;
+use crate::spec::Plant;
 
 /// The units beside the carriers that are tried.
 const FREE_UNITS: [usize; 4] = [0, 2, 4, 8];
@@ -22,7 +23,7 @@ pub fn candidate_topologies(plant: &Plant, hidden: Option<&[usize]>) -> Vec<Topo
         reads: reads.clone(),
         carried: carried.clone(),
         hidden,
-        outputs: plant.inputs.len(),
+        outputs: plant.system.inputs.len(),
     };
     match hidden {
         Some(hidden) => vec![shape(hidden.to_vec())],

@@ -11,9 +11,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::digest::Digest;
-use crate::emit::c::frame;
-use crate::enclose::Precision;
-use crate::model::program::{Program, Value};
+use crate::format::c as frame;
+use crate::kernel::arithmetic::Precision;
+use crate::kernel::program::{Program, Value};
 use tables::Array;
 use tokens::Tokens;
 

@@ -1,9 +1,9 @@
 //! The statement of C for each operation.
 
 use super::{Holes, Reader};
-use crate::emit::c::frame;
-use crate::enclose::{Binary, Interval, Unary};
-use crate::model::program::{DenseLayer, Extent, Op, Program, Value};
+use crate::format::c as frame;
+use crate::kernel::arithmetic::{Binary, Interval, Unary};
+use crate::kernel::program::{DenseLayer, Extent, Op, Program, Value};
 
 /// An export holds no more than this.
 const MAX_WEIGHTS: usize = 1 << 28;

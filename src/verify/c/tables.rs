@@ -2,7 +2,7 @@
 
 use super::Reader;
 use super::tokens::whole;
-use crate::enclose::Precision;
+use crate::kernel::arithmetic::Precision;
 
 /// How many values the variable of a name can take.
 type Count<'c, 't> = dyn FnMut(&Reader<'t>, &'t str) -> Option<usize> + 'c;

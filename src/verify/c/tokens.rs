@@ -1,6 +1,6 @@
 //! Splits C into tokens as a compiler does, and reads its literals exactly.
 
-use crate::enclose::Precision;
+use crate::kernel::arithmetic::Precision;
 
 /// The tokens that are left. A preprocessor line is one token, and comments are none.
 #[derive(Clone, Copy)]

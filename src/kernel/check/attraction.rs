@@ -1,0 +1,93 @@
+//! Checks a region of attraction: the obligations hold on every box that may meet its level set.
+
+use crate::kernel::arithmetic::{LANES, Precision};
+use crate::kernel::lyapunov::{Basin, Chart, Checks, Flaw, Obligations, Setting};
+use crate::kernel::{Piece, Regulator};
+use crate::parallel::in_tasks;
+
+/// In additions. A build spends less than half of this on any proof.
+const MAX_WORK: usize = 120_000_000_000;
+const BOXES_PER_ROUND: usize = 256 * LANES;
+
+pub fn describe(flaw: Flaw) -> &'static str {
+    match flaw {
+        Flaw::NoEquilibrium => "no equilibrium is shown to lie",
+        Flaw::Core | Flaw::Decrease => "v is not shown to fall",
+        Flaw::Range => "a step may leave the ranges",
+        Flaw::Obstacle => "the region may meet an obstacle",
+        Flaw::Invariance => "a step may leave the region",
+        Flaw::Sensor => "a state that fits a reading of status 3 may lie outside the region",
+    }
+}
+
+/// The number of boxes that it took, or else the fault and its place.
+fn cover(obligations: &Obligations, chart: &Chart, level: f64) -> Result<usize, (Flaw, Vec<f64>)> {
+    let (ranges, budget) = (chart.ranges(), MAX_WORK / (obligations.cost() + 500));
+    let (mut open, mut bounded) = (vec![Piece::whole(ranges.len())], 0);
+    while !open.is_empty() {
+        let round = open.split_off(open.len().saturating_sub(BOXES_PER_ROUND));
+        let check = |checks: &mut Checks<'_>, pieces: &[Piece]| {
+            let sides: Vec<_> = pieces.iter().map(|piece| piece.sides(&ranges)).collect();
+            sides.chunks(LANES).flat_map(|sides| checks.check(sides, level)).collect::<Vec<_>>()
+        };
+        bounded += round.len();
+        for (piece, finding) in round.iter().zip(in_tasks(&round, 32 * LANES, || obligations.checks(), check).concat())
+        {
+            let Some(flaw) = finding.flaw.filter(|_| finding.value[0] <= level) else { continue };
+            let is_hopeless = bounded > budget || (finding.rises && finding.value[1] <= level);
+            let axis =
+                piece.axis_to_split(|&axis| !is_hopeless && piece.halvings(axis) < Piece::MAX_HALVINGS, &finding.blame);
+            open.extend(piece.halves(axis.ok_or_else(|| (flaw, piece.centre(&ranges)))?));
+        }
+    }
+    Ok(bounded)
+}
+
+/// Whether `basin` has the form of a region for `setting`.
+pub fn fits(basin: &Basin, setting: &Setting) -> bool {
+    let (states, inputs) = (setting.system.states.len(), setting.system.inputs.len());
+    let law_fits = match (&setting.attraction.regulator, &basin.law) {
+        (Regulator::Lqr { .. }, Some(law)) => {
+            [law.centre.len(), law.offsets.len(), law.gains.len()] == [states, inputs, inputs]
+                && law.gains.iter().all(|row| row.len() == states)
+        }
+        (Regulator::Formula(_), law) => law.is_none(),
+        _ => false,
+    };
+    let is_near = basin.rest.len() == states
+        && basin.rest.iter().all(|side| side.is_defined())
+        && setting.is_near(&basin.potential.centre);
+    let is_level = |level: f64| level >= 0.0 && Precision::Float32.round(level) == level;
+    law_fits
+        && basin.potential.fits(states)
+        && is_near
+        && is_level(basin.level)
+        && is_level(basin.handover_level())
+        && basin.handover_level() <= basin.level
+        && (basin.handover_level.is_none() || setting.in_readings.is_some())
+}
+
+/// What is not shown below a level, and where.
+pub struct Failure {
+    pub level: f64,
+    pub flaw: Flaw,
+    pub place: Vec<f64>,
+}
+
+/// The number of boxes that it took. `basin` must [fit](fits).
+pub fn check(basin: &Basin, setting: &Setting) -> Result<usize, Failure> {
+    let up_to = |level: f64, obligations: Result<Obligations, Flaw>, chart: &Chart| {
+        let obligations = obligations.map_err(|flaw| (flaw, basin.potential.centre.clone()));
+        obligations.and_then(|own| cover(&own, chart, level)).map_err(|(flaw, place)| Failure { level, flaw, place })
+    };
+    if let Some(in_readings) = setting.in_readings.as_ref().filter(|_| basin.handover_level() > 0.0) {
+        let chart = in_readings.chart();
+        up_to(basin.handover_level(), setting.handover_obligations(in_readings, &chart, basin), &chart)?;
+    }
+    if basin.level == 0.0 {
+        return Ok(0);
+    }
+    let chart = setting.chart();
+    let law = setting.law(&chart, basin.law.as_ref());
+    up_to(basin.level, Obligations::new(&chart, &law, &basin.potential, Some(&basin.rest)), &chart)
+}

@@ -1,0 +1,10 @@
+//! The checker: for each kind of claim, a module that confirms it from its evidence or says where it cannot.
+//!
+//! It halves boxes where a bound fails, and makes no other choice. `verify` brings it the evidence of an output.
+
+pub mod attraction;
+pub mod controller;
+mod replay;
+pub mod stability;
+
+pub use replay::{Counterexample, Replay, Violation};

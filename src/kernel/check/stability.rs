@@ -1,0 +1,106 @@
+//! Checks the boxes of a `stability` block: each has its label throughout, and no two overlap.
+
+use crate::kernel::Piece;
+use crate::kernel::arithmetic::Interval;
+use crate::kernel::relax::{Labeller, Labelling};
+use crate::parallel::in_tasks;
+
+/// A restriction is made from the whole function after this many halvings.
+const MAX_LEVELS: usize = 7;
+/// A box that its first bound does not settle is cut into at most this many.
+const MAX_PARTS: usize = 1 << 16;
+
+/// A box and its label, from this line of a file.
+pub struct Row {
+    pub line: usize,
+    pub piece: Piece,
+    pub label: i64,
+}
+
+/// Lists the halvings that lead from `piece` to `rows`, each before its parts, with its level and its row.
+fn descend<'r>(
+    piece: Piece,
+    level: usize,
+    rows: &mut [&'r Row],
+    visits: &mut Vec<(Piece, usize, Option<&'r Row>)>,
+) -> Result<(), String> {
+    let is_finer = |axis: &usize| rows.iter().all(|row| row.piece.halvings(*axis) > piece.halvings(*axis));
+    let axis = match (&*rows, (0..piece.0.len()).filter(is_finer).min_by_key(|&axis| piece.halvings(axis))) {
+        ([], _) => return Ok(()),
+        ([only], _) => {
+            visits.push((only.piece.clone(), level, Some(only)));
+            return Ok(());
+        }
+        ([first, second, ..], None) => {
+            return Err(format!("the boxes around lines {} and {} may overlap", first.line, second.line));
+        }
+        (_, Some(axis)) => axis,
+    };
+    let is_upper = |row: &&Row| row.piece.0[axis] >> (row.piece.halvings(axis) - piece.halvings(axis) - 1) & 1 == 1;
+    rows.sort_by_key(is_upper);
+    let ([lower, upper], (below, above)) =
+        (piece.halves(axis), rows.split_at_mut(rows.partition_point(|row| !is_upper(row))));
+    visits.push((piece.clone(), level, None));
+    descend(lower, (level + 1) % MAX_LEVELS, below, visits)?;
+    descend(upper, (level + 1) % MAX_LEVELS, above, visits)
+}
+
+/// Whether a row's label holds on its box, bounded in ever smaller parts.
+fn holds_in_parts(labelling: &mut Labelling<'_>, row: &Row, ranges: &[Interval]) -> bool {
+    let mut open = vec![row.piece.clone()];
+    for _ in 0..MAX_PARTS {
+        let Some(piece) = open.pop() else { return true };
+        // A restriction has tighter rounding errors than those that it was made with, so it is restricted again.
+        for level in 0..3 {
+            labelling.bound([(piece.sides(ranges), level)].into_iter());
+            if labelling.label(0).is_some() || labelling.batch_size() > 1 {
+                break;
+            }
+        }
+        match (
+            labelling.label(0),
+            piece.axis_to_split(|&axis| piece.halvings(axis) < Piece::MAX_HALVINGS, labelling.blame(0)),
+        ) {
+            (Some(label), _) if label == row.label => {}
+            (None, Some(axis)) => open.extend(piece.halves(axis)),
+            _ => return false,
+        }
+    }
+    false
+}
+
+/// The error names a line.
+pub fn check(rows: &[Row], labeller: &Labeller, ranges: &[Interval]) -> Result<(), String> {
+    let mut visits = Vec::new();
+    descend(Piece::whole(ranges.len()), 0, &mut rows.iter().collect::<Vec<_>>(), &mut visits)?;
+    let batch_size = labeller.start().batch_size();
+    visits.retain(|visit| batch_size == 1 || visit.2.is_some());
+    // A visit at level 0 may come amid others, whose restrictions it must not replace.
+    let mut families: Vec<Vec<_>> = Vec::new();
+    let mut lineage: Vec<(&Piece, usize)> = Vec::new();
+    for visit @ (piece, level, _) in &visits {
+        lineage.truncate(lineage.iter().rposition(|(ancestor, _)| ancestor.holds(piece)).map_or(0, |last| last + 1));
+        if batch_size > 1 && families.last().is_some_and(|last| last.len() < 8 * batch_size) {
+            lineage = vec![(piece, families.len() - 1)];
+        } else if *level == 0 || batch_size > 1 {
+            lineage.push((piece, families.len()));
+            families.push(Vec::new());
+        }
+        lineage.last().into_iter().for_each(|&(_, family)| families[family].push(visit));
+    }
+    let check = |[labelling, spare]: &mut [Labelling<'_>; 2], families: &[Vec<&(Piece, usize, Option<&Row>)>]| {
+        for batch in families.iter().flat_map(|family| family.chunks(batch_size)) {
+            labelling.bound(batch.iter().map(|(piece, level, _)| (piece.sides(ranges), *level)));
+            for (lane, row) in batch.iter().enumerate().filter_map(|(lane, visit)| Some((lane, visit.2?))) {
+                if labelling.label(lane) != Some(row.label) && !holds_in_parts(spare, row, ranges) {
+                    return Err(format!(
+                        "line {}: the label is not shown to be {} throughout the box",
+                        row.line, row.label
+                    ));
+                }
+            }
+        }
+        Ok(())
+    };
+    in_tasks(&families, 8, || [labeller.start(), labeller.start()], check).into_iter().collect()
+}

@@ -1,0 +1,189 @@
+//! Shows that a label has one value on a box, with whichever relaxation suits it.
+
+use super::{Objectives, Piecewise, Relaxation, Relaxed, Row, Scratch, WIDTH};
+use crate::kernel::arithmetic::{Interval, LANES, each};
+use crate::kernel::{Function, Label, ROUNDING};
+
+/// How much a bound's slope counts towards halving an axis, beside the slack that the axis causes.
+const SLOPE_WEIGHT: f64 = 0.5;
+/// A box is bounded afresh if it misses its label by less than this many of the rounding errors that it inherits.
+const STALE_WEIGHT: f64 = 4.0;
+
+pub enum Labeller {
+    /// The scores.
+    Kinked(Piecewise, usize),
+    /// For each score, its excess over each earlier one.
+    Scores(Relaxation, usize),
+    Cases(Relaxation),
+}
+
+/// A [`Labeller`]'s results on the last boxes, and the memory that it works in.
+pub struct Labelling<'l> {
+    labeller: &'l Labeller,
+    labels: Vec<Option<i64>>,
+    blame: Vec<f64>,
+    looseness: Vec<f64>,
+    axes: usize,
+    relaxed: Option<Relaxed<'l>>,
+    /// The restrictions to the last box of each level.
+    restrictions: Vec<Piecewise>,
+    scratch: Scratch,
+    objectives: Objectives,
+    values: [Vec<f64>; 2],
+    mix: Vec<(usize, Row)>,
+}
+
+impl Labeller {
+    pub fn new(label: &Label, ranges: &[Interval]) -> Self {
+        let scores = match label {
+            Label::Cases(function) => return Self::Cases(Relaxation::new(function, ranges.len())),
+            Label::Least(scores) => scores,
+        };
+        let count = scores.outputs.len();
+        Piecewise::new(scores, ranges).map(|function| Self::Kinked(function, count)).unwrap_or_else(|| {
+            let mut graph = scores.graph.clone();
+            let pairs = (0..count).flat_map(|later| (0..later).map(move |earlier| (later, earlier)));
+            let outputs =
+                pairs.map(|(later, earlier)| graph.sub(scores.outputs[later], scores.outputs[earlier])).collect();
+            Self::Scores(Relaxation::new(&Function { graph, outputs }, ranges.len()), count)
+        })
+    }
+
+    pub fn start(&self) -> Labelling<'_> {
+        let (relaxed, axes) = match self {
+            Self::Kinked(function, _) => (None, function.inputs()),
+            Self::Scores(relaxation, _) | Self::Cases(relaxation) => (Some(relaxation.batch()), relaxation.axes()),
+        };
+        let (labels, blame, looseness, restrictions, scratch, objectives, values, mix) = Default::default();
+        Labelling {
+            labeller: self,
+            labels,
+            blame,
+            looseness,
+            axes,
+            relaxed,
+            restrictions,
+            scratch,
+            objectives,
+            values,
+            mix,
+        }
+    }
+}
+
+impl Labelling<'_> {
+    /// The most boxes that [`Self::bound`] takes.
+    pub fn batch_size(&self) -> usize {
+        if self.relaxed.is_some() { LANES } else { 1 }
+    }
+
+    /// Each box comes with a level. In batches of one, a box above level 0 lies in the last one a level below.
+    pub fn bound<S: AsRef<[Interval]>>(&mut self, boxes: impl Iterator<Item = (S, usize)>) {
+        self.labels.clear();
+        self.blame.clear();
+        self.blame.resize(self.axes * self.batch_size(), 0.0);
+        self.looseness.clear();
+        self.looseness.resize(self.batch_size(), 1.0);
+        if let Labeller::Kinked(function, count) = self.labeller {
+            for (sides, level) in boxes {
+                let label = self.least_of_kinked(function, *count, sides.as_ref(), level, level == 0);
+                self.labels.push(label);
+            }
+            return;
+        }
+        let boxes: Vec<_> = boxes.collect();
+        let Some(relaxed) = self.relaxed.as_mut().filter(|_| !boxes.is_empty()) else { return };
+        relaxed.run(|lane, var| var.state().map_or(ROUNDING, |axis| boxes[lane % boxes.len()].0.as_ref()[axis]));
+        if let Labeller::Scores(_, count) = self.labeller {
+            return self.least_of_smooth(*count);
+        }
+        let only_integer = |Interval { lo, hi }: Interval| (lo.ceil() == hi.floor()).then_some(hi.floor() as i64);
+        self.labels.extend((0..LANES).map(|lane| only_integer(relaxed.range(0).get(lane))));
+    }
+
+    pub fn label(&self, lane: usize) -> Option<i64> {
+        self.labels[lane]
+    }
+
+    /// For each axis, how much halving it may help a box without a label.
+    pub fn blame(&self, lane: usize) -> &[f64] {
+        &self.blame[lane * self.axes..][..self.axes]
+    }
+
+    /// For a box without a label: about how many times the bounds' slack exceeds the lead at its centre.
+    pub fn looseness(&self, lane: usize) -> f64 {
+        self.looseness[lane]
+    }
+
+    /// The box's restriction is made from the one a level below, or from `whole` if `is_fresh`.
+    fn least_of_kinked(
+        &mut self,
+        whole: &Piecewise,
+        count: usize,
+        sides: &[Interval],
+        level: usize,
+        is_fresh: bool,
+    ) -> Option<i64> {
+        self.restrictions.resize_with(self.restrictions.len().max(level + 1), Piecewise::default);
+        let (outer, [function, ..]) = self.restrictions.split_at_mut(level) else { return None };
+        outer.last().filter(|_| !is_fresh).unwrap_or(whole).restrict(sides, &mut self.scratch, function);
+        let [sources, scores] = &mut self.values;
+        function.estimate(function.centre(), sources, scores);
+        let least = (1..count).fold(0, |least, own| if scores[own] < scores[least] { own } else { least });
+        // Few rivals leave room for a second choice of lines.
+        let per_batch = if count <= 1 + WIDTH / 2 { WIDTH / 2 } else { WIDTH };
+        for first in (0..count - 1).step_by(per_batch) {
+            let rival = |lane: usize| Some(first + lane % per_batch).filter(|&own| own < count - 1).unwrap_or(first);
+            let rivals: [usize; WIDTH] = each(|lane| rival(lane) + usize::from(rival(lane) >= least));
+            self.mix.clear();
+            self.mix.push((least, [-1.0; WIDTH]));
+            let distinct = &rivals[..per_batch.min(count - 1 - first)];
+            self.mix.extend(distinct.iter().map(|&own| (own, rivals.map(|rival| f64::from(rival == own)))));
+            self.objectives.reset(function, each(|lane| f64::from(lane < per_batch)));
+            let leads = self.objectives.bound(function, &self.mix);
+            let lead = |lane: usize| leads[lane].max(leads[(lane + per_batch) % WIDTH]);
+            if (0..per_batch).all(|lane| lead(lane) > 0.0) {
+                continue;
+            }
+            let lane = (1..per_batch).fold(0, |worst, own| if lead(own) < lead(worst) { own } else { worst });
+            if !is_fresh && -lead(lane) < STALE_WEIGHT * function.stale_error() {
+                return self.least_of_kinked(whole, count, sides, level, true);
+            }
+            let loose = |lane: usize| 1.0 - lead(lane) / (scores[rivals[lane]] - scores[least]);
+            self.looseness[0] = (0..per_batch).map(loose).fold(1.0, f64::max);
+            self.objectives.blame(function, &self.mix, lane, &mut self.blame);
+            for (axis, (blame, side)) in self.blame.iter_mut().zip(sides).enumerate() {
+                *blame += SLOPE_WEIGHT * self.objectives.slope(lane, axis).abs() * side.radius();
+            }
+            return None;
+        }
+        Some(least as i64)
+    }
+
+    fn least_of_smooth(&mut self, count: usize) {
+        let Some(relaxed) = &mut self.relaxed else { return };
+        let pair = |later: usize, earlier: usize| later * (later - 1) / 2 + earlier;
+        let least: [usize; LANES] = each(|lane| {
+            (1..count)
+                .fold(0, |least, own| if relaxed.range(pair(own, least)).get(lane).mid() < 0.0 { own } else { least })
+        });
+        self.labels.extend(least.map(|least| Some(least as i64)));
+        for (later, earlier) in (0..count).flat_map(|later| (0..later).map(move |earlier| (later, earlier))) {
+            let lanes = (0..LANES).filter(|&lane| [later, earlier].contains(&least[lane]));
+            let is_clear =
+                |lane: usize, excess: Interval| if least[lane] == earlier { excess.lo >= 0.0 } else { excess.hi < 0.0 };
+            if lanes.clone().all(|lane| is_clear(lane, relaxed.range(pair(later, earlier)).get(lane))) {
+                continue;
+            }
+            let excess = relaxed.affine(pair(later, earlier));
+            for lane in lanes.filter(|&lane| !is_clear(lane, excess.range.get(lane))) {
+                let range = excess.range.get(lane);
+                self.labels[lane] = None;
+                self.looseness[lane] = self.looseness[lane].max(range.radius() / range.mid().abs());
+                for (axis, blame) in self.blame[lane * self.axes..][..self.axes].iter_mut().enumerate() {
+                    *blame += excess.blame(lane, axis) + SLOPE_WEIGHT * excess.rise(lane, axis).abs();
+                }
+            }
+        }
+    }
+}

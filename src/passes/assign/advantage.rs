@@ -1,0 +1,157 @@
+//! Follows the user's cost, policy or data as far as a worst-case rank allows.
+//!
+//! A partition's regret is how much worse it suits a cell than the best safe one. Cells are ranked
+//! outward from the goal, least regret first, so that only cells which must give way do.
+
+use rayon::prelude::*;
+
+use super::spread::Spread;
+use super::{Arena, Chooser, Plan};
+use crate::passes::cells::bits;
+use crate::passes::fixpoint::{Layer, Predecessors};
+use crate::passes::reach::TooLarge;
+use crate::passes::targets::Targets;
+use crate::search::Monitor;
+
+/// Regrets up to a tolerance do not delay a cell. The last one gives the fewest steps.
+pub const TOLERANCES: [u8; 5] = [NEGLIGIBLE, 31, 63, 127, u8::MAX];
+pub const NEGLIGIBLE: u8 = 7;
+/// A regret stands for the square of its ratio to these: a share of the input range, or of a step's cost.
+const TARGET_SCALE: f32 = 250.0;
+const COST_SCALE: f32 = 64.0;
+/// The RMS regrets that make it worth trying without ranks.
+const HIGH_TARGET_REGRET: f64 = 0.01;
+const HIGH_COST_REGRET: f64 = 0.15;
+/// Regrets that differ by less than this are ranked in one layer.
+const LEVEL: u8 = 8;
+
+pub struct Regrets {
+    table: Vec<u8>,
+    partitions: usize,
+}
+
+impl Regrets {
+    /// `free` holds the values of the best controller that need not keep a rank.
+    pub fn new(
+        chooser: &Chooser<'_>,
+        targets: &Targets,
+        free: &[Plan],
+        monitor: &dyn Monitor,
+    ) -> Result<Self, TooLarge> {
+        let Arena { reach, safe, terrain, guide, .. } = chooser.arena;
+        let (layout, partitions) = (&reach.layout, reach.partitions);
+        TooLarge::check(layout.cells(), partitions)?;
+        let mut table = vec![0; layout.cells() * partitions];
+        monitor.expect(layout.rows);
+        table.par_chunks_mut(layout.row_length * partitions).enumerate().for_each_init(
+            || targets.sampler(),
+            |sampler, (row, regrets)| {
+                for (word, regrets) in (row * layout.row_words..).zip(regrets.chunks_mut(64 * partitions)) {
+                    let cells = safe.words[word] & !terrain.goal.words[word];
+                    let mut costs = vec![f32::INFINITY; regrets.len()];
+                    chooser.for_each_option(
+                        (word, cells),
+                        safe,
+                        free,
+                        &mut Spread::default(),
+                        |bit, partition, cost| costs[bit * partitions + partition] = cost,
+                    );
+                    for bit in bits(cells) {
+                        let scores = &mut costs[bit * partitions..][..partitions];
+                        let samples = sampler.samples(layout.first_cell(word) + bit);
+                        // Square roots keep small regrets apart.
+                        let scale = if !samples.is_empty() {
+                            TARGET_SCALE
+                        } else if guide.cost.is_some() {
+                            COST_SCALE
+                        } else {
+                            0.0
+                        };
+                        if !samples.is_empty() {
+                            scores
+                                .iter_mut()
+                                .zip(samples.mismatches())
+                                .filter(|(score, _)| score.is_finite())
+                                .for_each(|(score, own)| *score = own);
+                        }
+                        let best = scores.iter().copied().fold(f32::INFINITY, f32::min);
+                        regrets[bit * partitions..]
+                            .iter_mut()
+                            .zip(&*scores)
+                            .for_each(|(regret, score)| *regret = (scale * (score - best).sqrt()) as u8);
+                    }
+                }
+                monitor.advance(1);
+            },
+        );
+        Ok(Self { table, partitions })
+    }
+
+    #[inline]
+    pub fn of(&self, cell: usize) -> &[u8] {
+        &self.table[cell * self.partitions..][..self.partitions]
+    }
+
+    /// How many cells have a partition with a regret, if the regrets are high on the whole.
+    pub fn overruled(&self, plans: &[Plan], has_targets: bool) -> Option<usize> {
+        let (scale, high) =
+            if has_targets { (TARGET_SCALE, HIGH_TARGET_REGRET) } else { (COST_SCALE, HIGH_COST_REGRET) };
+        let chosen = || {
+            plans
+                .iter()
+                .enumerate()
+                .filter(|(_, plan)| plan.needs_network())
+                .map(|(cell, plan)| self.of(cell)[plan.partition as usize])
+        };
+        let square = |x: f64| x * x;
+        let total: f64 = chosen().map(|regret| square(square(f64::from(regret) / f64::from(scale)))).sum();
+        (total > square(high) * chosen().count() as f64).then(|| chosen().filter(|&regret| regret > NEGLIGIBLE).count())
+    }
+
+    /// Layers in which each cell has a partition whose successors all lie in earlier ones.
+    /// Regrets up to `tolerance` are level 0, and a cell that would need one past `last_level` is left out.
+    pub fn layers(
+        &self,
+        Arena { moves, terrain, safe, .. }: Arena<'_>,
+        tolerance: u8,
+        last_level: u8,
+        monitor: &dyn Monitor,
+    ) -> Vec<Layer> {
+        let layout = &moves.layout;
+        let (mut won, mut predecessors) = (terrain.goal.clone(), Predecessors::new(moves));
+        let mut undecided = safe.without(&won);
+        let mut levels = vec![u8::MAX; layout.cells()];
+        let mut waiting = vec![Vec::new(); usize::from(u8::MAX / LEVEL) + 1];
+        let mut layers = vec![terrain.goal.occupied().collect::<Layer>()];
+        while let Some(last) = layers.last().filter(|layer| !layer.is_empty()) {
+            monitor.advance(0);
+            for (index, cells) in undecided.among(predecessors.of(last)) {
+                let (word, first) = (moves.word(index, terrain), layout.first_cell(index));
+                for step in word.moves {
+                    for bit in bits(word.entering(step, cells, &won)) {
+                        let regret =
+                            step.partitions().map(|partition| self.of(first + bit)[partition]).min().unwrap_or(u8::MAX);
+                        let level = if regret <= tolerance { 0 } else { regret.div_ceil(LEVEL).min(u8::MAX / LEVEL) };
+                        if level < levels[first + bit] {
+                            levels[first + bit] = level;
+                            waiting[usize::from(level)].push((index, 1u64 << bit));
+                        }
+                    }
+                }
+            }
+            let mut layer = Layer::new();
+            for level in waiting.iter_mut().take(usize::from(last_level) + 1) {
+                layer.extend(level.drain(..).filter(|&(word, cell)| won.words[word] & cell == 0));
+                if !layer.is_empty() {
+                    break;
+                }
+            }
+            crate::passes::cells::join_words(&mut layer);
+            won.add(&layer);
+            undecided.remove(&layer);
+            layers.push(layer);
+        }
+        layers.pop();
+        layers.into_iter().skip(1).collect()
+    }
+}

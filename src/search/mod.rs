@@ -1,0 +1,6 @@
+//! What the passes and the analyses search with. All of it only proposes; the kernel decides.
+
+mod monitor;
+pub(crate) mod random;
+
+pub use monitor::Monitor;
