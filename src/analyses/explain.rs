@@ -52,11 +52,11 @@ pub fn misfit(system: &System, claim: &Named<Attraction>, misfit: &Misfit) -> Di
 }
 
 pub fn attraction(system: &System, claim: &Named<Attraction>, given: &[f64], result: &Attracted) -> Option<Diagnostic> {
-    let centre = &result.basin.potential.centre;
-    if result.basin.level > 0.0 && result.basin.handover_level() == 0.0 {
+    let centre = &result.attraction.lyapunov.centre;
+    if result.attraction.level > 0.0 && result.attraction.handover_level() == 0.0 {
         let message = format!("no reading is sure to stay among those that put the state in `{}`", claim.name);
         return Some(Diagnostic::error(claim.span, message, "use stronger gains, or more accurate sensors"));
-    } else if result.basin.level > 0.0 {
+    } else if result.attraction.level > 0.0 {
         let has_moved =
             |state: usize| (centre[state] - given[state]).abs() > NOTABLE_SHIFT * system.states[state].range().width();
         let message = format!("the equilibrium is at {}", system.describe(centre));

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BinaryHeap};
 use serde::{Deserialize, Serialize};
 
 use crate::kernel::arithmetic::{Exact, Interval, LANES};
-use crate::kernel::relax::{Labeller, Labelling};
+use crate::kernel::relax::{LabelBounds, Labeller};
 use crate::kernel::{Piece, Stability, State};
 use crate::parallel::in_tasks;
 use crate::search::Monitor;
@@ -86,25 +86,27 @@ struct Explorer {
 
 impl Explorer {
     /// Bounds `pieces` and their parts. Generations are counted back from the finest, so that the last is whole.
-    fn explore(&self, labelling: &mut Labelling<'_>, pieces: &[Piece]) -> Findings {
+    fn explore(&self, label_bounds: &mut LabelBounds<'_>, pieces: &[Piece]) -> Findings {
         let finest: usize = self.max_halvings.iter().map(|&halvings| halvings as usize).sum();
         let (mut findings, mut stack) = (Findings::default(), Vec::new());
         stack.extend(pieces.iter().rev().map(|piece| (piece.clone(), 0)));
         let mut batch: Vec<(Piece, usize)> = Vec::new();
         while !stack.is_empty() {
-            batch.extend(stack.drain(stack.len().saturating_sub(labelling.batch_size())..));
+            batch.extend(stack.drain(stack.len().saturating_sub(label_bounds.batch_size())..));
             findings.bounded += batch.len();
-            labelling.bound(batch.iter().map(|(piece, level)| (piece.sides(&self.ranges), *level)));
+            label_bounds.bound(batch.iter().map(|(piece, level)| (piece.sides(&self.ranges), *level)));
             for (lane, (piece, level)) in batch.drain(..).enumerate() {
-                if let Some(label) = labelling.label(lane) {
+                if let Some(label) = label_bounds.label(lane) {
                     findings.proven.push((piece, label));
                     continue;
                 }
-                match piece.axis_to_split(|&axis| piece.halvings(axis) < self.max_halvings[axis], labelling.blame(lane))
-                {
+                match piece.axis_to_split(
+                    |&axis| piece.halvings(axis) < self.max_halvings[axis],
+                    label_bounds.branching_scores(lane),
+                ) {
                     None => findings.has_given_up = true,
                     Some(axis) if (finest - piece.depth()).is_multiple_of(DIVE) => {
-                        let price = price(&piece, labelling.looseness(lane));
+                        let price = price(&piece, label_bounds.looseness(lane));
                         findings.open.extend(piece.halves(axis).map(|half| Reverse((price, half))));
                     }
                     Some(axis) => stack.extend(piece.halves(axis).into_iter().rev().map(|half| (half, level + 1))),
@@ -132,7 +134,7 @@ pub fn stability(states: &[State], claim: &Stability, monitor: &dyn Monitor) -> 
         let affordable = (claim.budget.saturating_sub(stable.bounded) >> DIVE).max(1);
         let round: Vec<_> =
             std::iter::from_fn(|| Some(queue.pop()?.0.1)).take(PIECES_PER_ROUND.min(affordable)).collect();
-        let explore = |labelling: &mut Labelling<'_>, pieces: &[Piece]| explorer.explore(labelling, pieces);
+        let explore = |label_bounds: &mut LabelBounds<'_>, pieces: &[Piece]| explorer.explore(label_bounds, pieces);
         for findings in in_tasks(&round, LANES / 8, || labeller.start(), explore) {
             for (piece, label) in findings.proven {
                 *stable.shares.entry(label).or_default() += 0.5_f64.powi(piece.depth() as i32);

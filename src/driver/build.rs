@@ -15,7 +15,7 @@ use crate::emit::{Attractor, StableLabels, Summary, Verdict, text};
 use crate::kernel::program::Controller;
 use crate::passes::Pass;
 use crate::passes::cells::Layout;
-use crate::passes::classify::Terrain;
+use crate::passes::classify::Labelling;
 use crate::passes::prove::Coverage;
 use crate::spec::{Plant, Spec};
 
@@ -51,7 +51,7 @@ pub(super) enum Results {
 pub struct CellMap<'a> {
     pub plant: &'a Plant,
     pub layout: &'a Layout,
-    pub terrain: &'a Terrain,
+    pub labelling: &'a Labelling,
     pub coverage: &'a Coverage,
 }
 
@@ -143,12 +143,12 @@ impl Build {
 
     /// What is known of each cell. Absent before `safe-fixpoint`, and without a controller.
     pub fn cell_map(&self) -> Option<CellMap<'_>> {
-        let (layout, terrain) = match &self.results {
-            Results::Synthesised(own) => (&own.reach.layout, &*own.terrain),
-            Results::Given(own) => (&own.board.layout, &own.board.terrain),
+        let (layout, labelling) = match &self.results {
+            Results::Synthesised(own) => (&own.reach.layout, &*own.labelling),
+            Results::Given(own) => (&own.labelled.layout, &own.labelled.labelling),
             Results::Absent => return None,
         };
-        Some(CellMap { plant: &self.spec.plant, layout, terrain, coverage: self.coverage.as_ref()? })
+        Some(CellMap { plant: &self.spec.plant, layout, labelling, coverage: self.coverage.as_ref()? })
     }
 
     /// The IR of a pass as stable text, if it ran. A spec that synthesises nothing has only that of `prove`.
@@ -157,7 +157,7 @@ impl Build {
             Results::Synthesised(own) => own.emit(pass, self.coverage.as_deref())?,
             _ if pass != Pass::Prove || self.summary.until != Pass::Prove => return None,
             Results::Given(own) => {
-                text::prove(&self.spec.plant, &own.board.layout, &own.verification.proof, self.coverage.as_ref()?)
+                text::prove(&self.spec.plant, &own.labelled.layout, &own.verification.proof, self.coverage.as_ref()?)
             }
             Results::Absent => String::new(),
         };

@@ -10,7 +10,7 @@ use crate::analyses::lyapunov::{self, Attracted};
 use crate::analyses::stability::{self, Stable};
 use crate::diagnostic::Diagnostic;
 use crate::digest::Digest;
-use crate::kernel::lyapunov::RegionOfAttraction;
+use crate::kernel::lyapunov::ExportedRegion;
 use crate::kernel::{Stability, State};
 use crate::passes::Pass;
 use crate::spec::{Named, Spec};
@@ -26,7 +26,7 @@ pub struct ClaimReport {
 pub(super) struct Attractor {
     pub name: String,
     pub result: Arc<Attracted>,
-    pub export: Arc<RegionOfAttraction>,
+    pub export: Arc<ExportedRegion>,
 }
 
 #[derive(Default)]
@@ -60,7 +60,7 @@ impl Claims {
         self.reports.push(report);
         let states = &spec.plant.system.states;
         let export = session.remembered(Digest::of(&(key, states)), || {
-            RegionOfAttraction::new(&spec.plant.system, &setting, &result.basin)
+            ExportedRegion::new(&spec.plant.system, &setting, &result.attraction)
         });
         self.attractors.push(Attractor { name: claim.name.clone(), result, export });
         Ok(())
@@ -76,7 +76,7 @@ impl Claims {
         self.stabilities.push((claim.name.clone(), result));
     }
 
-    pub fn regions(&self) -> Vec<Arc<RegionOfAttraction>> {
+    pub fn regions(&self) -> Vec<Arc<ExportedRegion>> {
         self.attractors.iter().map(|attractor| attractor.export.clone()).collect()
     }
 }

@@ -35,15 +35,15 @@ impl Build {
     }
 
     fn rank(&self, cell: usize, piece: impl Fn(&Proof) -> usize) -> Option<u32> {
-        let (plans, proof) = match &self.results {
-            Results::Synthesised(own) => (&own.assignment.as_ref()?.plans, own.proof.as_deref()),
-            Results::Given(own) => (&own.verification.plans, Some(&own.verification.proof)),
+        let (strategy, proof) = match &self.results {
+            Results::Synthesised(own) => (&own.assignment.as_ref()?.strategy, own.proof.as_deref()),
+            Results::Given(own) => (&own.verification.strategy, Some(&own.verification.proof)),
             Results::Absent => return None,
         };
         let refined = |proof: &Proof| {
             Some(proof.ranks[proof.cells.binary_search(&cell).ok()? * proof.splits.pieces_per_root() + piece(proof)])
         };
-        Some(proof.and_then(refined).unwrap_or(plans[cell].rank))
+        Some(proof.and_then(refined).unwrap_or(strategy[cell].rank))
     }
 
     fn explain_shortfall(
@@ -54,7 +54,7 @@ impl Build {
         explanation: &mut Explanation,
     ) -> Option<()> {
         let Some(own) = self.synthesis() else {
-            let reason = if map.terrain.blocked.contains(map.layout, cell) {
+            let reason = if map.labelling.blocked.contains(map.layout, cell) {
                 "its cell meets an obstacle"
             } else {
                 "the proof does not cover it; a `start` there makes the proof follow it"
@@ -71,14 +71,14 @@ impl Build {
             );
             return Some(());
         };
-        let (reach, terrain, start, plans) =
-            (&*own.reach, map.terrain, &**own.start.as_ref()?, &own.assignment.as_ref()?.plans);
+        let (reach, labelling, start, strategy) =
+            (&*own.reach, map.labelling, &**own.start.as_ref()?, &own.assignment.as_ref()?.strategy);
         let cause = Evidence {
             spec: &self.spec,
             reach,
-            terrain,
+            labelling,
             start,
-            plans,
+            strategy,
             coverage: map.coverage,
             proof: own.proof.as_deref(),
         }
@@ -96,7 +96,7 @@ impl Build {
         explanation: &mut Explanation,
     ) -> Option<()> {
         let (control, status) = controller.evaluate(state)?;
-        let wanted = if map.terrain.has_goal { Status::Reaching } else { Status::Safe };
+        let wanted = if map.labelling.has_goal { Status::Reaching } else { Status::Safe };
         let located = controller.locate(state);
         let piece = |proof: &Proof| {
             let path = |(axis, &x): (usize, &f64)| {
@@ -154,7 +154,7 @@ impl Build {
             self.explain_controller(controller, map, state, &mut explanation);
         }
         for own in &self.claims.attractors {
-            let (program, level) = (own.export.program(&self.spec.plant.system), rounded(own.result.basin.level));
+            let (program, level) = (own.export.program(&self.spec.plant.system), rounded(own.result.attraction.level));
             let results = program.run(state);
             let [value, status] = [0, 1].map(|output| results[program.outputs[output].values[0]]);
             is_claimed |= status > 0.0;

@@ -9,7 +9,7 @@ use crate::emit::boxes;
 use crate::format::certificate::{Certificate, Contents};
 use crate::kernel::check::controller::{Ranking, Ranks};
 use crate::passes::Pass;
-use crate::passes::assign::Plan;
+use crate::passes::assign::Action;
 use crate::passes::prove::{Claim, Proof};
 
 /// The files that a spec consists of or names, the spec first.
@@ -42,28 +42,30 @@ impl Build {
 
     fn ranking(&self) -> Option<Ranking> {
         let (map, no_proof) = (self.cell_map()?, Proof::default());
-        let (plans, proof) = match &self.results {
-            Results::Synthesised(own) => (&own.assignment.as_ref()?.plans, own.proof.as_deref().unwrap_or(&no_proof)),
-            Results::Given(own) => (&own.verification.plans, &own.verification.proof),
+        let (strategy, proof) = match &self.results {
+            Results::Synthesised(own) => {
+                (&own.assignment.as_ref()?.strategy, own.proof.as_deref().unwrap_or(&no_proof))
+            }
+            Results::Given(own) => (&own.verification.strategy, &own.verification.proof),
             Results::Absent => return None,
         };
         let horizon = self.spec.requirements.horizon.unwrap_or(Claim::UNBOUNDED);
         let rank = |rank: u32| match rank {
-            Plan::UNSAFE => Ranks::UNCERTIFIED,
+            Action::UNSAFE => Ranks::UNCERTIFIED,
             _ if rank > horizon => Ranks::SAFE,
             _ => rank as i32,
         };
-        let swept = (0..plans.len()).filter(|_| map.plant.system.flow.is_some());
+        let swept = (0..strategy.len()).filter(|_| map.plant.system.flow.is_some());
         Some(Ranking {
             parts: self.parts.clone(),
             strides: map.layout.strides.clone(),
             hidden: self.summary.networks.as_ref().map_or_else(Vec::new, |networks| networks.hidden.clone()),
-            cells: plans.iter().map(|plan| rank(plan.rank)).collect(),
+            cells: strategy.iter().map(|action| rank(action.rank)).collect(),
             refined: proof.cells.clone(),
             splits: proof.splits.0.clone(),
             pieces: proof.ranks.iter().copied().map(rank).collect(),
             clear: swept
-                .map(|cell| if map.terrain.blocked.contains(map.layout, cell) { Ranks::UNCERTIFIED } else { 0 })
+                .map(|cell| if map.labelling.blocked.contains(map.layout, cell) { Ranks::UNCERTIFIED } else { 0 })
                 .collect(),
         })
     }
@@ -79,7 +81,12 @@ impl Build {
             spec: self.named_inputs().next().map(|spec| spec.0).unwrap_or_default(),
             files: self.named_inputs().enumerate().map(contents).collect(),
             controller: self.ranking(),
-            lyapunov: self.claims.attractors.iter().map(|own| (own.name.clone(), own.result.basin.clone())).collect(),
+            lyapunov: self
+                .claims
+                .attractors
+                .iter()
+                .map(|own| (own.name.clone(), own.result.attraction.clone()))
+                .collect(),
         }
     }
 

@@ -12,12 +12,12 @@ use crate::kernel::arithmetic::Precision;
 use crate::kernel::program::Topology;
 use crate::passes::Pass;
 use crate::passes::compose::{Composition, NONE};
-use crate::passes::policy::{self, Board, Question, Verification};
+use crate::passes::policy::{self, LabelledGrid, Question, Verification};
 use crate::passes::prove::Coverage;
 use crate::spec::{Plant, Spec};
 
 pub(super) struct Verified {
-    pub board: Board,
+    pub labelled: LabelledGrid,
     pub verification: Arc<Verification>,
 }
 
@@ -29,9 +29,9 @@ pub(super) fn build(session: &Session, spec: &Spec, law: &Arc<Function>) -> Buil
             policy::verify(&question, session)
         })
     });
-    let board = question.board(&verification.parts);
-    let plant = Arc::new(Plant { grid: board.grid.clone(), ..(*spec.plant).clone() });
-    let coverage = Arc::new(Coverage::new(&verification.plans, question.horizon, &verification.proof));
+    let labelled = question.labelled(&verification.parts);
+    let plant = Arc::new(Plant { grid: labelled.grid.clone(), ..(*spec.plant).clone() });
+    let coverage = Arc::new(Coverage::new(&verification.strategy, question.horizon, &verification.proof));
     let failure = verification.failure(spec);
     let verdict = match (&verification.counterexample, &failure) {
         (Some(_), _) => Verdict::Violated,
@@ -39,9 +39,9 @@ pub(super) fn build(session: &Session, spec: &Spec, law: &Arc<Function>) -> Buil
         _ => Verdict::Proven,
     };
     let mut summary = Summary::new(&plant, verdict, Pass::Prove);
-    summary.count_cells(&plant, &board.layout, &board.terrain, Some(&coverage));
+    summary.count_cells(&plant, &labelled.layout, &labelled.labelling, Some(&coverage));
     summary.cells.safe =
-        (0..board.layout.cells()).filter(|&cell| coverage.least(cell) > crate::Status::Uncertified).count()
+        (0..labelled.layout.cells()).filter(|&cell| coverage.least(cell) > crate::Status::Uncertified).count()
             - summary.cells.goal;
     summary.counterexample =
         verification.counterexample.as_ref().map(|counterexample| Refutation::new(spec, counterexample));
@@ -51,11 +51,12 @@ pub(super) fn build(session: &Session, spec: &Spec, law: &Arc<Function>) -> Buil
         topology,
         precision: Precision::Float64,
         networks: Vec::new(),
-        of_cell: vec![NONE; board.layout.cells()],
+        of_cell: vec![NONE; labelled.layout.cells()],
     };
     let spec = Spec { plant, ..spec.clone() };
-    let controller =
-        spec.design(&board.grid, crate::driver::synthesis::tables(&board.layout, &no_networks, &coverage)).assemble();
-    let results = Results::Given(Box::new(Verified { board, verification }));
+    let controller = spec
+        .design(&labelled.grid, crate::driver::synthesis::tables(&labelled.layout, &no_networks, &coverage))
+        .assemble();
+    let results = Results::Given(Box::new(Verified { labelled, verification }));
     Build::new(spec, summary, failure.into_iter().collect(), results, Some(coverage), Some(controller))
 }

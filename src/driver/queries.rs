@@ -11,10 +11,10 @@ use crate::kernel::{Function, Region};
 use crate::passes::assign::{self, Arena, Assignment, Freedom};
 use crate::passes::candidate_grids::{self, Survey};
 use crate::passes::cells::{CellSet, Layout};
-use crate::passes::classify::Terrain;
+use crate::passes::classify::Labelling;
 use crate::passes::project::TooNarrow;
 use crate::passes::prove::{Claim, Start};
-use crate::passes::reach::{Moves, Reach, TooLarge};
+use crate::passes::reach::{Reach, TooLarge, Transitions};
 use crate::passes::{Pass, fixpoint};
 use crate::spec::{Architecture, Guide, Plant, Spec};
 
@@ -142,8 +142,8 @@ pub(super) fn reach(db: &dyn Db, problem: Problem) -> Outcome<Keyed<Reach>> {
 }
 
 #[salsa::tracked(no_eq)]
-pub(super) fn moves(db: &dyn Db, problem: Problem) -> Outcome<Moves> {
-    Ok(Moves::new(reach(db, problem).as_ref()?)?)
+pub(super) fn transitions(db: &dyn Db, problem: Problem) -> Outcome<Transitions> {
+    Ok(Transitions::new(reach(db, problem).as_ref()?)?)
 }
 
 fn layout(db: &dyn Db, problem: Problem) -> Outcome<&Layout> {
@@ -151,9 +151,10 @@ fn layout(db: &dyn Db, problem: Problem) -> Outcome<&Layout> {
 }
 
 #[salsa::tracked]
-pub(super) fn terrain(db: &dyn Db, problem: Problem) -> Outcome<Keyed<Terrain>> {
-    let terrain = Terrain::new(&problem.plant(db).grid, layout(db, problem)?, problem.obstacles(db), problem.goals(db));
-    Ok(Keyed::by_content(Arc::new(terrain)))
+pub(super) fn labelling(db: &dyn Db, problem: Problem) -> Outcome<Keyed<Labelling>> {
+    let labelling =
+        Labelling::new(&problem.plant(db).grid, layout(db, problem)?, problem.obstacles(db), problem.goals(db));
+    Ok(Keyed::by_content(Arc::new(labelling)))
 }
 
 #[salsa::tracked(returns(copy))]
@@ -168,24 +169,24 @@ pub(super) fn start(db: &dyn Db, problem: Problem) -> Outcome<Keyed<Start>> {
 
 #[salsa::tracked]
 pub(super) fn safe(db: &dyn Db, problem: Problem) -> Outcome<Keyed<CellSet>> {
-    let (reach, terrain, session) = (reach(db, problem).as_ref()?, terrain(db, problem).as_ref()?, db.session());
-    let safe = session.cached(Digest::of(&("safe", reach.key, terrain.key)), || {
+    let (reach, labelling, session) = (reach(db, problem).as_ref()?, labelling(db, problem).as_ref()?, db.session());
+    let safe = session.cached(Digest::of(&("safe", reach.key, labelling.key)), || {
         session.count(Pass::SafeFixpoint, reach.layout.cells());
-        Outcome::Ok(fixpoint::safe_fixpoint(moves(db, problem).as_ref()?, terrain, session))
+        Outcome::Ok(fixpoint::safe_fixpoint(transitions(db, problem).as_ref()?, labelling, session))
     })?;
     Ok(Keyed::by_content(Arc::new(safe)))
 }
 
 #[salsa::tracked]
 pub(super) fn survey(db: &dyn Db, problem: Problem) -> Outcome<Survey> {
-    let (reach, terrain, start) =
-        (reach(db, problem).as_ref()?, terrain(db, problem).as_ref()?, start(db, problem).as_ref()?);
+    let (reach, labelling, start) =
+        (reach(db, problem).as_ref()?, labelling(db, problem).as_ref()?, start(db, problem).as_ref()?);
     let (horizon, cells) = (*problem.horizon(db), start.is_given().then_some(&start.cells));
-    db.session().cached(Digest::of(&("survey", reach.key, terrain.key, start.key, horizon)), || {
+    db.session().cached(Digest::of(&("survey", reach.key, labelling.key, start.key, horizon)), || {
         // Most trials are dropped, so their moves are not kept.
-        let moves = Moves::new(reach)?;
-        let safe = fixpoint::safe_fixpoint(&moves, terrain, db.session());
-        Ok(candidate_grids::survey((reach, &moves), terrain, &safe, cells, horizon, db.session()))
+        let transitions = Transitions::new(reach)?;
+        let safe = fixpoint::safe_fixpoint(&transitions, labelling, db.session());
+        Ok(candidate_grids::survey((reach, &transitions), labelling, &safe, cells, horizon, db.session()))
     })
 }
 
@@ -193,8 +194,8 @@ pub(super) fn arena(db: &dyn Db, problem: Problem) -> Outcome<Arena<'_>> {
     Ok(Arena {
         plant: &problem.plant(db).value,
         reach: reach(db, problem).as_ref()?,
-        moves: moves(db, problem).as_ref()?,
-        terrain: terrain(db, problem).as_ref()?,
+        transitions: transitions(db, problem).as_ref()?,
+        labelling: labelling(db, problem).as_ref()?,
         safe: safe(db, problem).as_ref()?,
         guide: problem.guide(db),
     })
@@ -202,10 +203,10 @@ pub(super) fn arena(db: &dyn Db, problem: Problem) -> Outcome<Arena<'_>> {
 
 #[salsa::tracked]
 pub(super) fn assignment(db: &dyn Db, problem: Problem) -> Outcome<Keyed<Assignment>> {
-    let (terrain, guide, session) = (terrain(db, problem).as_ref()?, problem.guide(db), db.session());
+    let (labelling, guide, session) = (labelling(db, problem).as_ref()?, problem.guide(db), db.session());
     // Only a guide can trade steps for something else, so without one the horizon plays no part.
     let horizon = if **guide == Guide::default() { Claim::UNBOUNDED } else { *problem.horizon(db) };
-    let key = Digest::of(&("assign", problem.plant(db).key, terrain.key, guide.key, horizon, problem.freedom(db)));
+    let key = Digest::of(&("assign", problem.plant(db).key, labelling.key, guide.key, horizon, problem.freedom(db)));
     let lineage = Digest::of(&("last assignment", problem.plant(db).key, guide.key));
     let assignment = Keyed::new(
         key,

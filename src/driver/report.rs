@@ -28,15 +28,13 @@ fn assumptions(spec: &Spec) -> Vec<String> {
             Some(flow) => format!("The plant follows the spec's differential equation, with its inputs held for {}. Safety holds between samples too.", rounded(flow.period().mid())),
             None => "The plant is exactly the spec's discrete-time map. Obstacles count at samples only.".to_owned(),
         });
-        let winds = |is_sensor_error: bool| {
-            plant.system.disturbances.iter().filter(move |wind| wind.is_sensor_error == is_sensor_error)
+        let disturbances = |is_sensor_error: bool| {
+            plant.system.disturbances.iter().filter(move |disturbance| disturbance.is_sensor_error == is_sensor_error)
         };
-        list.extend(
-            winds(false).map(|wind| {
-                format!("A disturbance takes any values in {}.", between(wind.range().lo, wind.range().hi))
-            }),
-        );
-        list.push(match winds(true).count() {
+        list.extend(disturbances(false).map(|disturbance| {
+            format!("A disturbance takes any values in {}.", between(disturbance.range().lo, disturbance.range().hi))
+        }));
+        list.push(match disturbances(true).count() {
             0 => "The states are read exactly and without delay.".to_owned(),
             _ => "Readings are within the sensors' errors and have no delay. The maps are of readings.".to_owned(),
         });
@@ -51,7 +49,7 @@ fn assumptions(spec: &Spec) -> Vec<String> {
     list
 }
 
-fn cells(CellMap { plant, layout, terrain, coverage }: CellMap<'_>) -> Cells {
+fn cells(CellMap { plant, layout, labelling, coverage }: CellMap<'_>) -> Cells {
     let of_pattern = |pieces: &[Status]| match pieces.iter().max() {
         Some(&best) if pieces.iter().all(|&status| status == best) => best as u8,
         Some(Status::Safe) => kind::PARTLY_SAFE,
@@ -59,7 +57,7 @@ fn cells(CellMap { plant, layout, terrain, coverage }: CellMap<'_>) -> Cells {
     };
     let patterns: Vec<_> = coverage.patterns.chunks(coverage.splits.pieces_per_root()).map(of_pattern).collect();
     let mut kinds: Vec<_> = coverage.of_cell.iter().map(|&pattern| patterns[pattern as usize]).collect();
-    terrain.blocked.cells(layout).for_each(|cell| kinds[cell] = kind::OBSTACLE);
+    labelling.blocked.cells(layout).for_each(|cell| kinds[cell] = kind::OBSTACLE);
     let cuts = plant
         .grid
         .axes
@@ -89,14 +87,14 @@ impl Build {
         let inside = |start: &crate::kernel::Region| {
             if let Interior::Found(state) = find_interior(&start.condition, &ranges) { Some(state) } else { None }
         };
-        let best = if map.terrain.has_goal { Status::Reaching } else { Status::Safe };
+        let best = if map.labelling.has_goal { Status::Reaching } else { Status::Safe };
         let cells = (0..100 * TRAJECTORIES)
             .map(|_| random.below(map.layout.cells()))
             .filter(|&cell| map.coverage.least(cell) == best);
         let centres = cells.map(|cell| map.plant.grid.centre(&map.layout.coordinates(cell)));
         let simulation = self.simulation();
         let trace = |from: Vec<f64>| {
-            let steps = simulation.as_ref().ok()?.run(&from, None).ok()?.take(if map.terrain.has_goal {
+            let steps = simulation.as_ref().ok()?.run(&from, None).ok()?.take(if map.labelling.has_goal {
                 MAX_STEPS
             } else {
                 MAX_STEPS / 4

@@ -7,7 +7,7 @@ use super::synthesis::{self, Synthesis};
 use crate::emit::Verdict;
 use crate::passes::Pass;
 use crate::passes::assign::Freedom;
-use crate::passes::candidate_grids::{Survey, Trial};
+use crate::passes::candidate_grids::{CandidateGrid, Survey};
 use crate::spec::{Laws, Open, Spec};
 
 /// A free assignment is dropped if repair overrules more than one in this many of the cells that it frees.
@@ -17,7 +17,7 @@ const MAX_OVERRULED: usize = 10;
 const NEEDED_PAIRS: usize = 200_000_000;
 const OPTIONAL_PAIRS: usize = 5_000_000;
 const MAX_CELLS: usize = 8_000_000;
-/// A plant with little structure needs large tables. A trial with more entries than this is not refined.
+/// A plant with little structure needs large tables. A candidate with more entries than this is not refined.
 const MAX_ENTRIES: usize = 3_000_000;
 const MAX_ROUNDS: usize = 24;
 /// A refinement must certify this much more of the range to be taken.
@@ -49,38 +49,38 @@ impl Search<'_> {
         self.query(spec, variant, |db, problem| synthesis::run(db, problem, spec, last))
     }
 
-    /// None if the trial has more pairs of a cell and a partition than `budget`, or passes another limit.
-    fn survey(&mut self, spec: &Spec, trial: Trial, budget: usize) -> Option<(Survey, Trial)> {
-        let (cells, partitions) = (trial.cells(spec), trial.partitions(spec));
+    /// None if the candidate has more pairs of a cell and a partition than `budget`, or passes another limit.
+    fn survey(&mut self, spec: &Spec, candidate: CandidateGrid, budget: usize) -> Option<(Survey, CandidateGrid)> {
+        let (cells, partitions) = (candidate.cells(spec), candidate.partitions(spec));
         let fits = cells <= MAX_CELLS && partitions <= Laws::MAX_PARTITIONS && cells * partitions <= budget;
-        let applied = fits.then(|| trial.applied(spec))??;
+        let applied = fits.then(|| candidate.applied(spec))??;
         let survey = self.query(&applied, Variant::default(), |db, problem| {
             db.session.run(Pass::SafeFixpoint, || queries::survey(db, problem).clone())
         });
-        survey.ok().map(|survey| (survey, trial))
+        survey.ok().map(|survey| (survey, candidate))
     }
 
     /// Refines all axes until something is certified, and from then on the axis that gains most.
-    fn choose_partitions(&mut self, spec: &Spec) -> Trial {
-        let first = Trial::first(spec);
+    fn choose_partitions(&mut self, spec: &Spec) -> CandidateGrid {
+        let first = CandidateGrid::first(spec);
         let Some(mut best) = self.survey(spec, first.clone(), usize::MAX) else { return first };
         let mut current = best.clone();
         for _ in 0..MAX_ROUNDS {
-            let (survey, trial) = current;
+            let (survey, candidate) = current;
             if survey.entries > MAX_ENTRIES {
                 break;
             }
             let budget = if survey.certifies_start { OPTIONAL_PAIRS } else { NEEDED_PAIRS };
-            let doubled = trial
+            let doubled = candidate
                 .doubled()
                 .filter(|_| survey.certified > LEAST_GAIN)
                 .filter_map(|finer| self.survey(spec, finer, budget));
-            let gains = |next: &(Survey, Trial)| {
+            let gains = |next: &(Survey, CandidateGrid)| {
                 (next.0.certifies_start && !survey.certifies_start)
                     || (next.0 > survey && next.0.certified > survey.certified + LEAST_GAIN)
             };
             let next = doubled.reduce(|a, b| if b.0 > a.0 { b } else { a }).filter(gains).or_else(|| {
-                let finer = self.survey(spec, trial.finer()?.finer()?, budget);
+                let finer = self.survey(spec, candidate.finer()?.finer()?, budget);
                 finer.filter(|finer| !survey.certifies_start || gains(finer))
             });
             let Some(next) = next else { break };
@@ -92,17 +92,18 @@ impl Search<'_> {
         best.1
     }
 
-    /// The partitions that are tried have their own `trials`, so that a longer search shifts no later attempt.
-    pub fn build(&mut self, spec: &Spec, last: Pass, trials: &mut Vec<Problem>) -> Outcome<Build> {
+    /// The partitions that are tried have their own `candidates`, so that a longer search shifts no later attempt.
+    pub fn build(&mut self, spec: &Spec, last: Pass, candidates: &mut Vec<Problem>) -> Outcome<Build> {
         if spec.open == Open::default() {
             return self.build_on_partitions(spec, last);
         }
-        let trial = Search { db: self.db, pool: self.pool, problems: trials, attempts: 0 }.choose_partitions(spec);
-        let partitions = trial.partitions(spec);
+        let candidate =
+            Search { db: self.db, pool: self.pool, problems: candidates, attempts: 0 }.choose_partitions(spec);
+        let partitions = candidate.partitions(spec);
         let chosen =
-            (partitions <= Laws::MAX_PARTITIONS).then(|| trial.applied(spec)).flatten().ok_or(Failure::NoChoice)?;
+            (partitions <= Laws::MAX_PARTITIONS).then(|| candidate.applied(spec)).flatten().ok_or(Failure::NoChoice)?;
         let mut build = self.build_on_partitions(&chosen, last)?;
-        build.summary.chosen_partitions = Some(trial.text(spec));
+        build.summary.chosen_partitions = Some(candidate.text(spec));
         Ok(build)
     }
 

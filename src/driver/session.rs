@@ -16,7 +16,7 @@ use crate::digest::Digest;
 use crate::passes::Pass;
 use crate::passes::assign::Assignment;
 use crate::passes::project::LocalNetwork;
-use crate::passes::train::TileLessons;
+use crate::passes::train::TileTrainingSets;
 use crate::search::Monitor;
 
 const MAX_IDLE_BUILDS: usize = 3;
@@ -75,13 +75,13 @@ pub(super) struct Session {
     pub draft: Mutex<Option<Arc<Draft>>>,
     /// Results that are kept whole, each with how many builds have not asked for it.
     answers: Mutex<FxHashMap<Digest, (usize, Answer)>>,
-    pub lessons: Mutex<Shelf<TileLessons>>,
+    pub training_sets: Mutex<Shelf<TileTrainingSets>>,
     pub networks: Mutex<Shelf<LocalNetwork>>,
 }
 
 impl Session {
     pub fn new(cache: Option<Cache>, progress: Option<Arc<dyn Progress>>) -> Self {
-        let (lessons, networks) = (Mutex::new(Shelf::new(cache.clone())), Mutex::new(Shelf::new(cache.clone())));
+        let (training_sets, networks) = (Mutex::new(Shelf::new(cache.clone())), Mutex::new(Shelf::new(cache.clone())));
         Self {
             cache,
             progress,
@@ -91,14 +91,14 @@ impl Session {
             taught: Mutex::default(),
             draft: Mutex::default(),
             answers: Mutex::default(),
-            lessons,
+            training_sets,
             networks,
         }
     }
 
     pub fn finish_build(&self) {
         lock(&self.answers).retain(|_, (idle, _)| std::mem::replace(idle, *idle + 1) < MAX_IDLE_BUILDS);
-        lock(&self.lessons).finish_build();
+        lock(&self.training_sets).finish_build();
         lock(&self.networks).finish_build();
         self.cache.iter().for_each(Cache::trim);
     }

@@ -139,19 +139,19 @@ impl Simulation<'_> {
     ) -> Result<impl Iterator<Item = Sample> + use<'_>, Error> {
         let plant = &self.build.spec.plant;
         self.build.spec.check_state(from)?;
-        let mut winds: Vec<_> = plant.system.disturbances.iter().map(|wind| wind.range().mid()).collect();
+        let mut drawn: Vec<_> = plant.system.disturbances.iter().map(|disturbance| disturbance.range().mid()).collect();
         let declared: Vec<&Disturbance> =
-            plant.system.disturbances.iter().filter(|wind| !wind.is_sensor_error).collect();
+            plant.system.disturbances.iter().filter(|disturbance| !disturbance.is_sensor_error).collect();
         if let Some(given) = disturbances {
             if given.len() != declared.len()
-                || declared.iter().zip(given).any(|(wind, &x)| !wind.range().contains(Interval::point(x)))
+                || declared.iter().zip(given).any(|(disturbance, &x)| !disturbance.range().contains(Interval::point(x)))
             {
                 return Err(Error::Request(format!(
                     "the spec has {} disturbances; give each a value in its range",
                     declared.len()
                 )));
             }
-            winds[..given.len()].copy_from_slice(given);
+            drawn[..given.len()].copy_from_slice(given);
         }
         let stepper = plant
             .system
@@ -163,7 +163,7 @@ impl Simulation<'_> {
             let value = |var: Var| match var {
                 Var::State(index) => state[index],
                 Var::Input(index) => control[index],
-                Var::Disturbance(index) => winds[index],
+                Var::Disturbance(index) => drawn[index],
                 _ => f64::NAN,
             };
             ending.is_none().then(|| self.sample(stepper.as_ref().unwrap_or(&self.next).estimate(value)))

@@ -6,15 +6,15 @@ use super::Diagnostics;
 use super::build::{Build, Results};
 use super::database::{Database, Db};
 use super::queries::{self, Failure, Outcome, Problem};
-use super::training::{self, School};
+use super::training::{self, Learner};
 use crate::diagnostic::Diagnostic;
 use crate::emit::{Networks, Summary, Verdict, text};
 use crate::kernel::program::Tables;
 use crate::passes::Pass;
-use crate::passes::assign::{Assignment, Plan};
+use crate::passes::assign::{Action, Assignment};
 use crate::passes::cells::{CellSet, Layout};
-use crate::passes::classify::Terrain;
-use crate::passes::compose::{Composition, Curriculum, NONE};
+use crate::passes::classify::Labelling;
+use crate::passes::compose::{Composition, Dataset, NONE};
 use crate::passes::explain::Evidence;
 use crate::passes::project::LocalNetwork;
 use crate::passes::prove::{Coverage, Proof, Start, Status};
@@ -25,11 +25,11 @@ use crate::spec::{Plant, Spec};
 pub(super) struct Synthesis {
     pub plant: Arc<Plant>,
     pub reach: Arc<Reach>,
-    pub terrain: Arc<Terrain>,
+    pub labelling: Arc<Labelling>,
     pub start: Option<Arc<Start>>,
     pub safe: Option<Arc<CellSet>>,
     pub assignment: Option<Arc<Assignment>>,
-    pub training: Option<(Arc<Curriculum>, Arc<School>)>,
+    pub training: Option<(Arc<Dataset>, Arc<Learner>)>,
     pub networks: Option<Arc<Vec<Arc<LocalNetwork>>>>,
     pub composition: Option<Arc<Composition>>,
     pub proof: Option<Arc<Proof>>,
@@ -38,16 +38,17 @@ pub(super) struct Synthesis {
 impl Synthesis {
     /// The IR of a pass as stable text, if it ran.
     pub fn emit(&self, pass: Pass, coverage: Option<&Coverage>) -> Option<String> {
-        let (Synthesis { plant, terrain, .. }, results, layout) = (self, self, &self.reach.layout);
+        let (Synthesis { plant, labelling, .. }, results, layout) = (self, self, &self.reach.layout);
         Some(match pass {
             Pass::Reach => text::reach(plant, &results.reach),
-            Pass::SafeFixpoint => text::safe_fixpoint(plant, layout, terrain, results.safe.as_ref()?),
-            Pass::Assign => text::assign(plant, layout, &results.assignment.as_ref()?.plans),
+            Pass::SafeFixpoint => text::safe_fixpoint(plant, layout, labelling, results.safe.as_ref()?),
+            Pass::Assign => text::assign(plant, layout, &results.assignment.as_ref()?.strategy),
             Pass::Train => {
                 // Only projected networks are kept, so these are trained again.
-                let (curriculum, school) = results.training.as_ref()?;
-                let trained = school.train(&curriculum.lessons.iter().map(|lesson| &**lesson).collect::<Vec<_>>(), &());
-                text::train(plant, &school.trainer.topology, curriculum, &trained)
+                let (dataset, learner) = results.training.as_ref()?;
+                let trained = learner
+                    .train(&dataset.training_sets.iter().map(|training_set| &**training_set).collect::<Vec<_>>(), &());
+                text::train(plant, &learner.trainer.topology, dataset, &trained)
             }
             Pass::Project => text::project(results.networks.as_ref()?),
             Pass::Compose => text::compose(plant, results.composition.as_ref()?),
@@ -57,7 +58,7 @@ impl Synthesis {
 
     /// A larger network can only help where the mesh failed on trained ones.
     pub fn may_gain_from_larger_networks(&self) -> bool {
-        let can_grow = self.training.as_ref().is_some_and(|(_, school)| school.can_grow);
+        let can_grow = self.training.as_ref().is_some_and(|(_, learner)| learner.can_grow);
         can_grow && self.proof.as_ref().is_some_and(|proof| proof.start_was_open)
     }
 }
@@ -95,7 +96,7 @@ fn run_passes(db: &Database, problem: Problem, last: Pass) -> Outcome<Synthesis>
     let safe = pass(db, (Pass::SafeFixpoint, last), || Ok(queries::safe(db, problem).as_ref()?.value.clone()))?;
     Ok(Synthesis {
         plant: problem.plant(db).value.clone(),
-        terrain: queries::terrain(db, problem).as_ref()?.value.clone(),
+        labelling: queries::labelling(db, problem).as_ref()?.value.clone(),
         reach,
         start: safe
             .as_ref()
@@ -104,11 +105,11 @@ fn run_passes(db: &Database, problem: Problem, last: Pass) -> Outcome<Synthesis>
         safe,
         assignment: pass(db, (Pass::Assign, last), || Ok(queries::assignment(db, problem).as_ref()?.value.clone()))?,
         training: pass(db, (Pass::Train, last), || {
-            training::prepare_lessons(db, problem)?;
+            training::prepare_training_sets(db, problem)?;
             training::trained(db, problem).as_ref()?;
             Ok((
-                training::curriculum(db, problem).as_ref()?.value.clone(),
-                training::school(db, problem).as_ref()?.value.clone(),
+                training::dataset(db, problem).as_ref()?.value.clone(),
+                training::learner(db, problem).as_ref()?.value.clone(),
             ))
         })?,
         networks: pass(db, (Pass::Project, last), || Ok(training::projected(db, problem).as_ref()?.value.clone()))?,
@@ -136,25 +137,25 @@ pub(super) fn tables(layout: &Layout, composition: &Composition, coverage: &Cove
 
 /// Works out the statuses, the verdict and the controller that `results` amount to.
 fn judge(db: &Database, problem: Problem, spec: &Spec, results: Synthesis, until: Pass) -> Outcome<Build> {
-    let Synthesis { plant, reach, terrain, .. } = &results;
+    let Synthesis { plant, reach, labelling, .. } = &results;
     let (layout, no_proof) = (&reach.layout, Proof::default());
     let proof = results.proof.as_deref().unwrap_or(&no_proof);
     let unassigned = results
         .safe
         .as_ref()
         .filter(|_| results.assignment.is_none())
-        .map(|safe| Plan::unranked(layout, terrain, safe));
-    let plans = results.assignment.as_ref().map(|assignment| &assignment.plans).or(unassigned.as_ref());
-    let coverage = plans.map(|plans| Arc::new(Coverage::new(plans, *problem.horizon(db), proof)));
+        .map(|safe| Action::unranked(layout, labelling, safe));
+    let strategy = results.assignment.as_ref().map(|assignment| &assignment.strategy).or(unassigned.as_ref());
+    let coverage = strategy.map(|strategy| Arc::new(Coverage::new(strategy, *problem.horizon(db), proof)));
 
     let mut diagnostics = Diagnostics::default();
     let mut verdict = Verdict::Unproven;
-    if let Some((plans, coverage)) = plans.zip(coverage.as_ref()) {
+    if let Some((strategy, coverage)) = strategy.zip(coverage.as_ref()) {
         let start = queries::start(db, problem).as_ref()?;
-        let evidence = Evidence { spec, reach, terrain, start, plans, coverage, proof: results.proof.as_deref() };
-        let wanted = if terrain.has_goal && until >= Pass::Assign { Status::Reaching } else { Status::Safe };
+        let evidence = Evidence { spec, reach, labelling, start, strategy, coverage, proof: results.proof.as_deref() };
+        let wanted = if labelling.has_goal && until >= Pass::Assign { Status::Reaching } else { Status::Safe };
         diagnostics.list.extend(evidence.warnings().into_iter().chain(evidence.failure(wanted)));
-        if !diagnostics.has_errors() && (wanted == Status::Reaching || !terrain.has_goal) {
+        if !diagnostics.has_errors() && (wanted == Status::Reaching || !labelling.has_goal) {
             verdict = Verdict::Proven;
         }
     }
@@ -163,7 +164,7 @@ fn judge(db: &Database, problem: Problem, spec: &Spec, results: Synthesis, until
         .as_ref()
         .map(|own| if proof.repairs.is_empty() { own.clone() } else { Arc::new(own.patched(&proof.repairs)) });
     let mut summary = Summary::new(plant, verdict, until);
-    let count = || summary.count_cells(plant, layout, terrain, coverage.as_deref());
+    let count = || summary.count_cells(plant, layout, labelling, coverage.as_deref());
     summary.networks = rayon::join(count, || composition.as_ref().map(|own| Networks::of(own, proof.repairs.len()))).1;
     summary.cells.safe = results.safe.as_ref().map_or(0, |safe| safe.count() - summary.cells.goal);
     summary.partitions = reach.partitions;

@@ -12,7 +12,7 @@ use crate::kernel::check::Counterexample;
 use crate::kernel::lyapunov::Flaw;
 use crate::passes::Pass;
 use crate::passes::cells::Layout;
-use crate::passes::classify::Terrain;
+use crate::passes::classify::Labelling;
 use crate::passes::compose::Composition;
 use crate::passes::prove::Coverage;
 use crate::spec::{Plant, Spec};
@@ -55,16 +55,16 @@ pub struct Networks {
 
 impl Networks {
     pub(crate) fn of(composition: &Composition, repaired: usize) -> Self {
-        let moves: Vec<_> = composition.networks.iter().map(|network| f64::from(network.moved)).collect();
-        let by_cell = composition.of_cell.iter().filter_map(|&network| moves.get(network as usize));
+        let distances: Vec<_> = composition.networks.iter().map(|network| f64::from(network.moved)).collect();
+        let by_cell = composition.of_cell.iter().filter_map(|&network| distances.get(network as usize));
         let (cells, total) = by_cell.fold((0, 0.0), |(cells, total), moved| (cells + 1, total + moved));
         let rounded = |share: f64| (share * 1e4).round() / 1e4;
         Self {
-            count: moves.len(),
+            count: distances.len(),
             hidden: composition.topology.hidden.clone(),
             precision: composition.precision,
             mean_projection: rounded(total / f64::from(cells.max(1))),
-            max_projection: rounded(moves.into_iter().fold(0.0, f64::max)),
+            max_projection: rounded(distances.into_iter().fold(0.0, f64::max)),
             repaired,
             control_error: composition
                 .networks
@@ -101,13 +101,14 @@ pub struct Attractor {
 
 impl Attractor {
     pub(crate) fn of(
-        &Attracted { ref basin, share, quadratic_share, simulated_share, bounded, ref flaw, .. }: &Attracted,
+        &Attracted { ref attraction, share, quadratic_share, simulated_share, bounded, ref flaw, .. }: &Attracted,
     ) -> Self {
-        let hidden = basin.potential.hidden();
-        let (equilibrium, gains) = (basin.potential.centre.clone(), basin.law.as_ref().map(|law| law.gains.clone()));
+        let hidden = attraction.lyapunov.hidden();
+        let (equilibrium, gains) =
+            (attraction.lyapunov.centre.clone(), attraction.law.as_ref().map(|law| law.gains.clone()));
         Self {
-            level: basin.level,
-            handover_level: basin.handover_level,
+            level: attraction.level,
+            handover_level: attraction.handover_level,
             share,
             quadratic_share,
             simulated_share,
@@ -139,8 +140,13 @@ impl StableLabels {
 
 impl Refutation {
     pub(crate) fn new(spec: &Spec, own: &Counterexample) -> Self {
-        let winds =
-            spec.plant.system.disturbances.iter().zip(&own.disturbances).filter(|(wind, _)| !wind.is_sensor_error);
+        let disturbances = spec
+            .plant
+            .system
+            .disturbances
+            .iter()
+            .zip(&own.disturbances)
+            .filter(|(disturbance, _)| !disturbance.is_sensor_error);
         let middles =
             |rows: &Vec<Vec<Interval>>| rows.iter().map(|row| row.iter().map(|side| side.mid()).collect()).collect();
         let [states, controls] = [&own.states, &own.controls].map(middles);
@@ -148,7 +154,7 @@ impl Refutation {
             outcome: own.violation.describe(&spec.plant.system, &spec.requirements.obstacles),
             states,
             controls,
-            disturbances: winds.map(|(_, value)| *value).collect(),
+            disturbances: disturbances.map(|(_, value)| *value).collect(),
         }
     }
 }
@@ -220,11 +226,11 @@ impl Summary {
         &mut self,
         plant: &Plant,
         layout: &Layout,
-        terrain: &Terrain,
+        labelling: &Labelling,
         coverage: Option<&Coverage>,
     ) {
         (self.cells.total, self.cells.obstacle, self.cells.goal) =
-            (layout.cells(), terrain.blocked.count(), terrain.goal.count());
+            (layout.cells(), labelling.blocked.count(), labelling.goal.count());
         if let Some(coverage) = coverage {
             (self.cells.reaching, self.reaching_share) = coverage.reaching(&plant.grid, layout);
             self.max_steps = coverage.max_steps;

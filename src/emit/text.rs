@@ -7,12 +7,12 @@ use crate::analyses::lyapunov::Attracted;
 use crate::analyses::stability::Stable;
 use crate::digest::Digest;
 use crate::kernel::Coordinates;
-use crate::kernel::lyapunov::Potential;
+use crate::kernel::lyapunov::LyapunovFunction;
 use crate::kernel::program::Topology;
-use crate::passes::assign::Plan;
+use crate::passes::assign::Action;
 use crate::passes::cells::{CellSet, Layout};
-use crate::passes::classify::Terrain;
-use crate::passes::compose::{Composition, Curriculum};
+use crate::passes::classify::Labelling;
+use crate::passes::compose::{Composition, Dataset};
 use crate::passes::project::LocalNetwork;
 use crate::passes::prove::{Coverage, Proof, Status};
 use crate::passes::reach::Reach;
@@ -41,8 +41,13 @@ fn census<T: Ord>(values: impl Iterator<Item = T>, name: impl Fn(&T) -> String) 
     values.for_each(|value| *counts.entry(value).or_insert(0usize) += 1);
     let mut counts: Vec<_> = counts.into_iter().collect();
     counts.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
-    let rest = (counts.len() > SHOWN).then(|| format!("  and {} others", counts.len() - SHOWN));
-    counts.iter().take(SHOWN).map(|(value, count)| format!("  {count:>8} x {}", name(value))).chain(rest).collect()
+    let equilibrium = (counts.len() > SHOWN).then(|| format!("  and {} others", counts.len() - SHOWN));
+    counts
+        .iter()
+        .take(SHOWN)
+        .map(|(value, count)| format!("  {count:>8} x {}", name(value)))
+        .chain(equilibrium)
+        .collect()
 }
 
 /// The first two axes, the second upward. A place shows its cells' common mark, or `~` if they differ.
@@ -108,27 +113,27 @@ pub fn reach(plant: &Plant, reach: &Reach) -> String {
     page([head].into_iter().chain(tables))
 }
 
-pub fn safe_fixpoint(plant: &Plant, layout: &Layout, terrain: &Terrain, safe: &CellSet) -> String {
-    let (obstacle, goal) = (terrain.blocked.count(), terrain.goal.count());
+pub fn safe_fixpoint(plant: &Plant, layout: &Layout, labelling: &Labelling, safe: &CellSet) -> String {
+    let (obstacle, goal) = (labelling.blocked.count(), labelling.goal.count());
     let head = format!(
         "obstacle {obstacle}, goal {goal}, safe {}, {}",
         safe.count() - goal,
         digest(safe.words.iter().copied())
     );
-    let marks = [(&terrain.blocked, '#'), (&terrain.goal, 'G'), (safe, 's')];
+    let marks = [(&labelling.blocked, '#'), (&labelling.goal, 'G'), (safe, 's')];
     let mark = |cell| marks.iter().find(|(set, _)| set.contains(layout, cell)).map_or('.', |(_, mark)| *mark);
     page([vec![head], map(plant, layout, "# obstacle, G goal, s safe, . unsafe", mark)])
 }
 
-pub fn assign(plant: &Plant, layout: &Layout, plans: &[Plan]) -> String {
-    let steered = || plans.iter().filter(|plan| plan.needs_network());
-    let ranks = || steered().map(|plan| plan.rank).filter(|&rank| rank != Plan::UNRANKED);
+pub fn assign(plant: &Plant, layout: &Layout, strategy: &[Action]) -> String {
+    let steered = || strategy.iter().filter(|action| action.needs_network());
+    let ranks = || steered().map(|action| action.rank).filter(|&rank| rank != Action::UNRANKED);
     let head = format!(
         "assigned {}, ranked {}, highest rank {}, {}",
         steered().count(),
         ranks().count(),
         ranks().max().unwrap_or(0),
-        digest(plans.iter().copied())
+        digest(strategy.iter().copied())
     );
     let name = |partition: &u32| {
         let slices = plant.laws.slices_of(*partition as usize).into_iter().enumerate();
@@ -139,15 +144,15 @@ pub fn assign(plant: &Plant, layout: &Layout, plans: &[Plan]) -> String {
             ", ",
         )
     };
-    let mark = |cell: usize| match plans[cell].rank {
+    let mark = |cell: usize| match strategy[cell].rank {
         0 => 'G',
-        Plan::UNSAFE => '.',
-        Plan::UNRANKED => 's',
+        Action::UNSAFE => '.',
+        Action::UNRANKED => 's',
         _ => 'r',
     };
     page([
         vec![head],
-        census(steered().map(|plan| plan.partition), name),
+        census(steered().map(|action| action.partition), name),
         map(plant, layout, "G goal, r ranked, s safe, . unsafe", mark),
     ])
 }
@@ -157,23 +162,24 @@ fn shape(plant: &Plant, topology: &Topology) -> String {
     format!("reads ({reads}), hidden {:?}, {} weights", topology.hidden, topology.weights())
 }
 
-pub fn train(plant: &Plant, topology: &Topology, curriculum: &Curriculum, trained: &[Residual]) -> String {
+pub fn train(plant: &Plant, topology: &Topology, dataset: &Dataset, trained: &[Residual]) -> String {
     let weights = digest(trained.iter().flat_map(|network| network.weights.iter().copied()));
     let head = vec![
         shape(plant, topology),
-        format!("lessons {} for {} cells, {weights}", trained.len(), curriculum.cells.iter().sum::<usize>()),
+        format!("lessons {} for {} cells, {weights}", trained.len(), dataset.cells.iter().sum::<usize>()),
     ];
-    let lessons = curriculum.lessons.iter().zip(trained).take(SHOWN).enumerate().map(|(index, (lesson, network))| {
-        let offsets = (0..topology.outputs)
-            .map(|input| lesson.limits.offset(input))
-            .map(|offset| format!("[{:.4}, {:.4}]", offset.lo, offset.hi));
-        vec![
-            format!("lesson {index}: {} cells, offsets {}", curriculum.cells[index], joined(offsets, " ")),
-            format!("  labels {}", joined(&lesson.labels, " ")),
-            format!("  weights {}", numbers(&network.weights)),
-        ]
-    });
-    page([head].into_iter().chain(lessons))
+    let training_sets =
+        dataset.training_sets.iter().zip(trained).take(SHOWN).enumerate().map(|(index, (training_set, network))| {
+            let offsets = (0..topology.outputs)
+                .map(|input| training_set.limits.offset(input))
+                .map(|offset| format!("[{:.4}, {:.4}]", offset.lo, offset.hi));
+            vec![
+                format!("lesson {index}: {} cells, offsets {}", dataset.cells[index], joined(offsets, " ")),
+                format!("  labels {}", joined(&training_set.labels, " ")),
+                format!("  weights {}", numbers(&network.weights)),
+            ]
+        });
+    page([head].into_iter().chain(training_sets))
 }
 
 fn weights_digest(networks: &[impl AsRef<LocalNetwork>]) -> String {
@@ -181,11 +187,11 @@ fn weights_digest(networks: &[impl AsRef<LocalNetwork>]) -> String {
 }
 
 pub fn project(networks: &[impl AsRef<LocalNetwork>]) -> String {
-    let moves = || networks.iter().map(|network| network.as_ref().moved);
+    let transitions = || networks.iter().map(|network| network.as_ref().moved);
     let head = format!(
         "networks {}, moved {}, {}",
         networks.len(),
-        moves().filter(|&moved| moved > 0.0).count(),
+        transitions().filter(|&moved| moved > 0.0).count(),
         weights_digest(networks)
     );
     let name = |&tenths: &i32| {
@@ -199,7 +205,7 @@ pub fn project(networks: &[impl AsRef<LocalNetwork>]) -> String {
     let samples = samples.map(|(index, network)| {
         format!("network {index}: moved {:.4}, weights {}", network.moved, numbers(&network.weights))
     });
-    page([vec![head], census(moves().map(|moved| (10.0 * moved).ceil() as i32), name), samples.collect()])
+    page([vec![head], census(transitions().map(|moved| (10.0 * moved).ceil() as i32), name), samples.collect()])
 }
 
 pub fn compose(plant: &Plant, composition: &Composition) -> String {
@@ -243,14 +249,14 @@ pub fn prove(plant: &Plant, layout: &Layout, proof: &Proof, coverage: &Coverage)
     page([head, map(plant, layout, "status 0 to 3", mark)])
 }
 
-pub fn attraction(name: &str, Attracted { basin, bounded, .. }: &Attracted) -> String {
-    let Potential { centre, frame, layers, .. } = &basin.potential;
+pub fn attraction(name: &str, Attracted { attraction, bounded, .. }: &Attracted) -> String {
+    let LyapunovFunction { centre, frame, layers, .. } = &attraction.lyapunov;
     let weights = layers.iter().flat_map(|layer| layer.weights.iter().chain([&layer.biases])).chain(frame).flatten();
     let widths = joined(layers.iter().map(|layer| layer.biases.len()), ", ");
     let weights = digest(weights.flat_map(|weight| weight.to_le_bytes()));
     format!(
         "lyapunov {name}: equilibrium {centre:?}, layers [{widths}], level {}, {bounded} boxes bounded, {weights}\n",
-        basin.level
+        attraction.level
     )
 }
 

@@ -8,7 +8,7 @@ use base64::engine::general_purpose::STANDARD;
 use serde::{Deserialize, Serialize};
 
 use crate::kernel::check::controller::Ranking;
-use crate::kernel::lyapunov::Basin;
+use crate::kernel::lyapunov::RegionOfAttraction;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -39,7 +39,7 @@ pub struct Certificate {
     /// The spec and the files that it names, by their paths from its folder.
     pub files: BTreeMap<String, Contents>,
     pub controller: Option<Ranking>,
-    pub lyapunov: BTreeMap<String, Basin>,
+    pub lyapunov: BTreeMap<String, RegionOfAttraction>,
 }
 
 impl Certificate {

@@ -28,7 +28,7 @@ pub struct Picture {
 
 impl Picture {
     /// Axes that the plant lacks give way to its first two.
-    pub fn new(CellMap { plant, layout, terrain, coverage }: CellMap, axes: [usize; 2]) -> Self {
+    pub fn new(CellMap { plant, layout, labelling, coverage }: CellMap, axes: [usize; 2]) -> Self {
         let (grid, states) = (&plant.grid.axes, plant.system.states.len());
         let axes =
             if axes[0] != axes[1] && axes[0].max(axes[1]) < states { axes } else { [0, usize::from(states > 1)] };
@@ -61,7 +61,7 @@ impl Picture {
                 others.map(|(axis, index)| slabs[axis][index]).fold((1.0, 0), |a, b| (a.0 * b.0, a.1 + b.1));
             for (cell, (width, step)) in (row * layout.row_length..).zip(&slabs[layout.word_axis]) {
                 let (pixel, pattern) = (&mut volumes[first + step], coverage.of_cell[cell] as usize);
-                if pattern == Status::Uncertified as usize && terrain.blocked.contains(layout, cell) {
+                if pattern == Status::Uncertified as usize && labelling.blocked.contains(layout, cell) {
                     pixel[OBSTACLE] += area * width;
                 } else {
                     pixel.iter_mut().zip(patterns[pattern]).for_each(|(sum, share)| *sum += share * area * width);

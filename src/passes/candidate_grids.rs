@@ -3,9 +3,9 @@
 //! Counts come from a fixed ladder and start from the dynamics alone, so a small edit seldom moves them.
 
 use super::cells::CellSet;
-use super::classify::Terrain;
+use super::classify::Labelling;
 use super::fixpoint::{Predecessors, next_layer};
-use super::reach::{Moves, Reach};
+use super::reach::{Reach, Transitions};
 use super::train::random;
 use crate::kernel::arithmetic::{Exact, Interval};
 use crate::kernel::{Axis, State, Var};
@@ -18,7 +18,7 @@ const LADDER: [usize; 38] = [
 ];
 /// Three rungs of the ladder double a count.
 const DOUBLING: usize = 3;
-/// The first trial has at most this many cells.
+/// The first candidate has at most this many cells.
 const FIRST_CELLS: usize = 30_000;
 const SAMPLES: usize = 256;
 /// An offset's slice is this narrow beside the input's range. `train` widens it where it can.
@@ -26,7 +26,7 @@ const SLICE_RADIUS: u64 = 400;
 
 /// A rung of the ladder for each open state axis, and then one for all open offsets.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Trial {
+pub struct CandidateGrid {
     rungs: Vec<usize>,
     /// Whether finer cells on an axis can change anything.
     matters: Vec<bool>,
@@ -60,7 +60,7 @@ fn typical_steps(plant: &Plant) -> Vec<f64> {
     steps.into_iter().map(median).collect()
 }
 
-impl Trial {
+impl CandidateGrid {
     /// Cells about one step wide, but few enough to be judged at once.
     pub fn first(spec: &Spec) -> Self {
         let (plant, open, steps) = (&spec.plant, &spec.open, typical_steps(&spec.plant));
@@ -79,14 +79,14 @@ impl Trial {
             _ => 3 * DOUBLING,
         };
         let offsets = if open.offsets.len() <= 2 { 1 } else { 0 };
-        let mut trial = Self {
+        let mut candidate = Self {
             rungs: open.states.iter().map(rung).chain([offsets]).collect(),
             matters: open.states.iter().map(matters).chain([!open.offsets.is_empty()]).collect(),
         };
-        while trial.cells(spec) > FIRST_CELLS && trial.rungs[..open.states.len()].iter().any(|&rung| rung > 0) {
-            trial.rungs[..open.states.len()].iter_mut().for_each(|rung| *rung = rung.saturating_sub(1));
+        while candidate.cells(spec) > FIRST_CELLS && candidate.rungs[..open.states.len()].iter().any(|&rung| rung > 0) {
+            candidate.rungs[..open.states.len()].iter_mut().for_each(|rung| *rung = rung.saturating_sub(1));
         }
-        trial
+        candidate
     }
 
     /// Finer on every state axis that matters.
@@ -176,30 +176,30 @@ pub struct Survey {
 
 /// `start` is absent if the spec gives none.
 pub fn survey(
-    (reach, moves): (&Reach, &Moves),
-    terrain: &Terrain,
+    (reach, transitions): (&Reach, &Transitions),
+    labelling: &Labelling,
     safe: &CellSet,
     start: Option<&CellSet>,
     horizon: u32,
     monitor: &dyn Monitor,
 ) -> Survey {
-    let mut certified = if terrain.has_goal { terrain.goal.clone() } else { safe.clone() };
-    let (mut layer, mut predecessors) = (terrain.goal.occupied().collect::<Vec<_>>(), Predecessors::new(moves));
+    let mut certified = if labelling.has_goal { labelling.goal.clone() } else { safe.clone() };
+    let (mut layer, mut predecessors) = (labelling.goal.occupied().collect::<Vec<_>>(), Predecessors::new(transitions));
     for _ in 0..horizon {
         if layer.is_empty() {
             break;
         }
         monitor.advance(0);
-        layer = next_layer(moves, terrain, &safe.among(predecessors.of(&layer)), &certified);
+        layer = next_layer(transitions, labelling, &safe.among(predecessors.of(&layer)), &certified);
         certified.add(&layer);
     }
-    let share = |set: &CellSet| (set.count() - terrain.goal.count()) as f64 / moves.layout.cells() as f64;
+    let share = |set: &CellSet| (set.count() - labelling.goal.count()) as f64 / transitions.layout.cells() as f64;
     let holds_start = |set: &CellSet| start.map_or(share(set) > 0.0, |start| start.without(set).count() == 0);
     Survey {
         certifies_start: holds_start(&certified),
         certified: share(&certified),
         start_is_safe: holds_start(safe),
         safe: share(safe),
-        entries: reach.all_tables().map(|(_, table)| table.entries.len()).sum::<usize>() + moves.count(),
+        entries: reach.all_tables().map(|(_, table)| table.entries.len()).sum::<usize>() + transitions.count(),
     }
 }

@@ -161,7 +161,7 @@ pub fn classify(grid: &Grid, layout: &Layout, regions: &[Arc<Function>], members
 
 /// The cells that the fixpoints start from.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Terrain {
+pub struct Labelling {
     pub blocked: CellSet,
     pub free: CellSet,
     /// Without the blocked cells: obstacles win.
@@ -169,7 +169,7 @@ pub struct Terrain {
     pub has_goal: bool,
 }
 
-impl Terrain {
+impl Labelling {
     pub fn new(grid: &Grid, layout: &Layout, obstacles: &[Arc<Function>], goals: &[Arc<Function>]) -> Self {
         let blocked = classify(grid, layout, obstacles, Membership::Overlaps);
         Self {

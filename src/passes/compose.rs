@@ -6,35 +6,36 @@ use rustc_hash::FxHashMap;
 
 use super::project::LocalNetwork;
 use super::tiles::Tiling;
-use super::train::{Lesson, TileLessons};
+use super::train::{TileTrainingSets, TrainingSet};
 use crate::kernel::arithmetic::Precision;
 use crate::kernel::program::Topology;
 
-/// Marks a cell without a lesson or a network.
-pub const NONE: u32 = TileLessons::NONE;
+/// Marks a cell without a training set or a network.
+pub const NONE: u32 = TileTrainingSets::NONE;
 
-/// The distinct lessons of all tiles.
+/// The distinct training sets of all tiles.
 #[derive(Clone, Debug)]
-pub struct Curriculum {
-    pub lessons: Vec<Arc<Lesson>>,
-    /// How many cells each lesson serves.
+pub struct Dataset {
+    pub training_sets: Vec<Arc<TrainingSet>>,
+    /// How many cells each training set serves.
     pub cells: Vec<usize>,
-    /// For each cell, its index in `lessons`, or [`NONE`].
+    /// For each cell, its index in `training_sets`, or [`NONE`].
     pub of_cell: Vec<u32>,
 }
 
-impl Curriculum {
-    pub fn new(tiling: &Tiling, tiles: &[&TileLessons]) -> Self {
+impl Dataset {
+    pub fn new(tiling: &Tiling, tiles: &[&TileTrainingSets]) -> Self {
         let mut indices = FxHashMap::default();
-        let (mut lessons, mut of_cell) = (Vec::new(), vec![NONE; tiling.layout.cells()]);
+        let (mut training_sets, mut of_cell) = (Vec::new(), vec![NONE; tiling.layout.cells()]);
         for (index, tile) in tiles.iter().enumerate() {
-            let number = |lesson: &Arc<Lesson>| {
-                *indices.entry(lesson.key).or_insert_with(|| {
-                    lessons.push(lesson.clone());
-                    lessons.len() as u32 - 1
+            let number = |training_set: &Arc<TrainingSet>| {
+                *indices.entry(training_set.key).or_insert_with(|| {
+                    training_sets.push(training_set.clone());
+                    training_sets.len() as u32 - 1
                 })
             };
-            let (numbers, mut own): (Vec<u32>, _) = (tile.lessons.iter().map(number).collect(), tile.of_cell.iter());
+            let (numbers, mut own): (Vec<u32>, _) =
+                (tile.training_sets.iter().map(number).collect(), tile.of_cell.iter());
             tiling.for_each_run(index, |_, cells| {
                 of_cell[cells]
                     .iter_mut()
@@ -42,9 +43,12 @@ impl Curriculum {
                     .for_each(|(all, &own)| *all = numbers.get(own as usize).copied().unwrap_or(NONE));
             });
         }
-        let mut cells = vec![0; lessons.len()];
-        of_cell.iter().filter(|&&lesson| lesson != NONE).for_each(|&lesson| cells[lesson as usize] += 1);
-        Self { lessons, cells, of_cell }
+        let mut cells = vec![0; training_sets.len()];
+        of_cell
+            .iter()
+            .filter(|&&training_set| training_set != NONE)
+            .for_each(|&training_set| cells[training_set as usize] += 1);
+        Self { training_sets, cells, of_cell }
     }
 }
 

@@ -2,9 +2,9 @@
 
 use std::collections::VecDeque;
 
-use super::assign::Plan;
+use super::assign::Action;
 use super::cells::CellSet;
-use super::classify::{Conditions, Membership, Terrain};
+use super::classify::{Conditions, Labelling, Membership};
 use super::prove::{Coverage, Proof, Start, Status};
 use super::reach::{Entry, Reach, Table};
 use crate::diagnostic::Diagnostic;
@@ -23,9 +23,9 @@ const FINER: &str = "if the real plant can avoid that, use finer cells or narrow
 pub struct Evidence<'a> {
     pub spec: &'a Spec,
     pub reach: &'a Reach,
-    pub terrain: &'a Terrain,
+    pub labelling: &'a Labelling,
     pub start: &'a Start,
-    pub plans: &'a [Plan],
+    pub strategy: &'a [Action],
     pub coverage: &'a Coverage,
     /// Absent if the build stopped before `prove`.
     pub proof: Option<&'a Proof>,
@@ -78,11 +78,11 @@ impl Evidence<'_> {
                 return None;
             }
             let mut free = (0..layout.cells())
-                .filter(|&cell| self.plans[cell].rank != 0 && !self.terrain.blocked.contains(layout, cell));
+                .filter(|&cell| self.strategy[cell].rank != 0 && !self.labelling.blocked.contains(layout, cell));
             let Some(cell) =
-                free.clone().find(|&cell| self.plans[cell].needs_network()).or(free.nth(free.clone().count() / 2))
+                free.clone().find(|&cell| self.strategy[cell].needs_network()).or(free.nth(free.clone().count() / 2))
             else {
-                let cause = match self.terrain.goal.count() {
+                let cause = match self.labelling.goal.count() {
                     0 => Cause::new("every cell meets an obstacle", "use finer cells, or smaller obstacles"),
                     _ if self.spec.requirements.is_all_goal(&self.spec.plant.system) => return None,
                     _ => Cause::new("every other cell meets an obstacle", "use finer cells, or give a `start`"),
@@ -150,13 +150,13 @@ impl Evidence<'_> {
     }
 
     pub fn cause(&self, cell: usize) -> Cause {
-        let (layout, places, plan) = (&self.reach.layout, &self.spec.places, self.plans[cell]);
-        if self.terrain.blocked.contains(layout, cell) {
+        let (layout, places, action) = (&self.reach.layout, &self.spec.places, self.strategy[cell]);
+        if self.labelling.blocked.contains(layout, cell) {
             let obstacles = self.obstacles_in(&[cell]);
             let hint = "move `start` away from it; if they do not overlap, put a cut between them";
             return Cause::new(format!("its cell meets {}", listed(&obstacles)), hint).at_obstacles(&obstacles);
         }
-        if let Some(goal) = self.spec.requirements.goals.first().filter(|_| self.terrain.goal.count() == 0) {
+        if let Some(goal) = self.spec.requirements.goals.first().filter(|_| self.labelling.goal.count() == 0) {
             let hint = "widen the goal, or use finer cells so that one fits inside it";
             return Cause::new("no cell lies wholly in the goal and clear of obstacles", hint)
                 .at(goal.span, "this goal");
@@ -165,17 +165,18 @@ impl Evidence<'_> {
             let hint = "open a passage at least a few cells wide, or use finer cells if there is one";
             return Cause::new(format!("the goal is walled off by {}", listed(&walls)), hint).at_obstacles(&walls);
         }
-        if plan.rank == Plan::UNSAFE {
+        if action.rank == Action::UNSAFE {
             return self.collision(cell);
         }
-        let late = self.proof.and_then(|proof| proof.late).or(Some(plan.rank).filter(|&rank| rank != Plan::UNRANKED));
+        let late =
+            self.proof.and_then(|proof| proof.late).or(Some(action.rank).filter(|&rank| rank != Action::UNRANKED));
         if let Some((steps, horizon)) = late.zip(self.spec.requirements.horizon) {
             let reason = format!("the horizon is {horizon} steps, and the proof needs {steps}");
             return Cause::new(reason, "raise `within`; finer cells may also lower the bound")
                 .at(places.horizon, "the horizon");
         }
-        let Some(proof) = self.proof.filter(|_| plan.value < Plan::HOPELESS) else {
-            return match plan.value < Plan::HOPELESS {
+        let Some(proof) = self.proof.filter(|_| action.value < Action::HOPELESS) else {
+            return match action.value < Action::HOPELESS {
                 true => Cause::new(
                     "it is safe, but no partition is sure to bring it nearer to the goal",
                     "run the `prove` pass",
@@ -206,15 +207,15 @@ impl Evidence<'_> {
     /// The obstacles around the free cells that join the goal, if `cell` is not among those.
     fn walls_around_goal(&self, cell: usize) -> Option<Vec<&Region>> {
         let (layout, axes) = (&self.reach.layout, &self.spec.plant.grid.axes);
-        let mut queue: VecDeque<_> = self.terrain.goal.cells(layout).collect();
-        let (mut seen, mut walls) = (self.terrain.goal.clone(), Vec::new());
+        let mut queue: VecDeque<_> = self.labelling.goal.cells(layout).collect();
+        let (mut seen, mut walls) = (self.labelling.goal.clone(), Vec::new());
         while let Some(here) = queue.pop_front().filter(|_| !seen.contains(layout, cell)) {
             for (axis, own) in layout.coordinates(here).into_iter().enumerate() {
                 for index in [-1, 1].into_iter().filter_map(|step| axes[axis].wrap(own as i64 + step)) {
                     let next = here - own * layout.strides[axis] + index * layout.strides[axis];
                     if !seen.contains(layout, next) {
                         seen.insert(layout, next);
-                        if self.terrain.blocked.contains(layout, next) {
+                        if self.labelling.blocked.contains(layout, next) {
                             walls.push(next)
                         } else {
                             queue.push_back(next)
@@ -230,7 +231,7 @@ impl Evidence<'_> {
     fn collision(&self, cell: usize) -> Cause {
         let (layout, places) = (&self.reach.layout, &self.spec.places);
         let (mut seen, mut queue) = (CellSet::empty(layout), VecDeque::from([cell]));
-        let coarse = self.plans.iter().all(|plan| !plan.needs_network());
+        let coarse = self.strategy.iter().all(|action| !action.needs_network());
         let hint = if coarse {
             "no cell at all is safe: the inputs are too weak, or the cells too coarse (a step should cross about one)"
         } else {
@@ -239,7 +240,7 @@ impl Evidence<'_> {
         for _ in 0..MAX_VISITS {
             let Some(here) = queue.pop_front() else { break };
             let at: Coordinates = layout.coordinates(here);
-            if self.terrain.blocked.contains(layout, here) {
+            if self.labelling.blocked.contains(layout, here) {
                 let obstacles = self.obstacles_in(&[here]);
                 return Cause::new(format!("no partition is sure to keep it out of {}", listed(&obstacles)), hint)
                     .at_obstacles(&obstacles);
@@ -273,8 +274,8 @@ impl Evidence<'_> {
                 nexts.iter().flat_map(|sides| [false, true].into_iter().zip(sides.chunks(at.len())))
             {
                 self.reach.for_each_cell(sides, |next| {
-                    if self.plans[next].rank == Plan::UNSAFE
-                        && (!is_sweep || self.plans[next] == Plan::BLOCKED)
+                    if self.strategy[next].rank == Action::UNSAFE
+                        && (!is_sweep || self.strategy[next] == Action::BLOCKED)
                         && !seen.contains(layout, next)
                     {
                         seen.insert(layout, next);
@@ -319,7 +320,7 @@ impl Evidence<'_> {
     }
 
     fn too_coarse(&self) -> Option<String> {
-        if self.terrain.has_goal && self.terrain.goal.count() == 0 {
+        if self.labelling.has_goal && self.labelling.goal.count() == 0 {
             return Some("no cell fits in the goal".to_owned());
         }
         // If every step may move on to the next cell, even the last cell may, and none can stay safe.
@@ -332,7 +333,7 @@ impl Evidence<'_> {
                 && (all(&spills) || all(&|entry| entry.first < 0)))
             .then_some(axis)
         };
-        let axis = self.reach.tables.iter().enumerate().filter(|_| !self.terrain.has_goal).find_map(always_spills)?;
+        let axis = self.reach.tables.iter().enumerate().filter(|_| !self.labelling.has_goal).find_map(always_spills)?;
         Some(format!(
             "under every partition, a step may take `{}` a cell further towards one end",
             self.spec.plant.system.states[axis].name

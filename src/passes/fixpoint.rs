@@ -3,8 +3,8 @@
 use rayon::prelude::*;
 
 use super::cells::{CellSet, Layout};
-use super::classify::Terrain;
-use super::reach::Moves;
+use super::classify::Labelling;
+use super::reach::Transitions;
 use crate::search::Monitor;
 
 /// Fewer words than this are not worth waking another thread for.
@@ -25,8 +25,8 @@ pub struct Predecessors<'m> {
 }
 
 impl<'m> Predecessors<'m> {
-    pub fn new(moves: &'m Moves) -> Self {
-        Self::within(&moves.layout, &moves.hull, &moves.periodic)
+    pub fn new(transitions: &'m Transitions) -> Self {
+        Self::within(&transitions.layout, &transitions.hull, &transitions.periodic)
     }
 
     pub fn within(layout: &'m Layout, hull: &'m [(i32, i32)], periodic: &'m [bool]) -> Self {
@@ -114,15 +114,15 @@ fn sift(cells: &[(usize, u64)], test: impl Fn(usize, u64) -> u64 + Sync) -> Laye
 }
 
 /// The largest set of free cells that some partition keeps inside itself. Goal cells belong to it.
-pub fn safe_fixpoint(moves: &Moves, terrain: &Terrain, monitor: &dyn Monitor) -> CellSet {
-    let mut safe = terrain.free.clone();
-    let mut predecessors = Predecessors::new(moves);
+pub fn safe_fixpoint(transitions: &Transitions, labelling: &Labelling, monitor: &dyn Monitor) -> CellSet {
+    let mut safe = labelling.free.clone();
+    let mut predecessors = Predecessors::new(transitions);
     let mut suspects: Layer = safe.occupied().collect();
     while !suspects.is_empty() {
         monitor.advance(0);
-        let lost = sift(&suspects, |word, bits| match bits & safe.words[word] & !terrain.goal.words[word] {
+        let lost = sift(&suspects, |word, bits| match bits & safe.words[word] & !labelling.goal.words[word] {
             0 => 0,
-            cells => cells & !moves.word(word, terrain).controllable(cells, &safe),
+            cells => cells & !transitions.word(word, labelling).controllable(cells, &safe),
         });
         safe.remove(&lost);
         suspects = predecessors.of(&lost);
@@ -131,9 +131,9 @@ pub fn safe_fixpoint(moves: &Moves, terrain: &Terrain, monitor: &dyn Monitor) ->
 }
 
 /// Those of `hopefuls` outside `won` that some partition takes into it, whatever happens.
-pub fn next_layer(moves: &Moves, terrain: &Terrain, hopefuls: &[(usize, u64)], won: &CellSet) -> Layer {
+pub fn next_layer(transitions: &Transitions, labelling: &Labelling, hopefuls: &[(usize, u64)], won: &CellSet) -> Layer {
     sift(hopefuls, |word, bits| match bits & !won.words[word] {
         0 => 0,
-        cells => moves.word(word, terrain).controllable(cells, won),
+        cells => transitions.word(word, labelling).controllable(cells, won),
     })
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::assign::{Assignment, Plan};
+use super::assign::{Action, Assignment};
 use super::cells::{CellSet, Layout, join_words};
 use super::fixpoint::Predecessors;
 use super::reach::Reach;
@@ -84,11 +84,11 @@ impl Tiling {
         });
     }
 
-    /// The plans of a tile's cells, run after run.
-    pub fn plans(&self, tile: usize, assignment: &Assignment) -> Vec<Plan> {
-        let mut plans = Vec::with_capacity(self.extents.iter().product());
-        self.for_each_run(tile, |_, cells| plans.extend_from_slice(&assignment.plans[cells]));
-        plans
+    /// The actions of a tile's cells, run after run.
+    pub fn strategy(&self, tile: usize, assignment: &Assignment) -> Vec<Action> {
+        let mut strategy = Vec::with_capacity(self.extents.iter().product());
+        self.for_each_run(tile, |_, cells| strategy.extend_from_slice(&assignment.strategy[cells]));
+        strategy
     }
 
     /// On each axis, the cells of a tile and of its halo.
@@ -107,10 +107,10 @@ impl Tiling {
         self.ranges(tile).into_iter().enumerate().map(around).collect()
     }
 
-    /// The cells with a plan in their halo that differs between two assignments.
+    /// The cells with an action in their halo that differs between two assignments.
     pub fn affected(&self, before: &Assignment, after: &Assignment) -> CellSet {
         let differing =
-            before.plans.par_iter().zip(&after.plans).enumerate().filter(|(_, (before, after))| before != after);
+            before.strategy.par_iter().zip(&after.strategy).enumerate().filter(|(_, (before, after))| before != after);
         let mut changed: Vec<_> = differing.map(|(cell, _)| self.layout.bit(cell)).collect();
         join_words(&mut changed);
         let hull: Vec<_> = self.halos.iter().map(|&(below, above)| (below as i32, above as i32)).collect();
@@ -133,8 +133,8 @@ impl Tiling {
         tiles
     }
 
-    /// Gathers what a tile can see from the `plans` of its [`Self::neighbours`].
-    pub fn window<'p>(&self, tile: usize, plans: impl IntoIterator<Item = (usize, &'p [Plan])>) -> Window {
+    /// Gathers what a tile can see from the `strategy` of its [`Self::neighbours`].
+    pub fn window<'p>(&self, tile: usize, strategy: impl IntoIterator<Item = (usize, &'p [Action])>) -> Window {
         let mut offsets: Vec<_> = self.layout.sizes.iter().map(|&size| vec![OUTSIDE; size]).collect();
         let mut size = 1;
         for (axis, indices) in self.surroundings(tile).into_iter().enumerate().rev() {
@@ -150,14 +150,14 @@ impl Tiling {
             )
         };
         let unrolled = self.ranges(tile).into_iter().enumerate().map(unrolled).collect();
-        let mut window = Window { unrolled, halos: self.halos.clone(), plans: vec![Plan::BLOCKED; size] };
+        let mut window = Window { unrolled, halos: self.halos.clone(), strategy: vec![Action::BLOCKED; size] };
         let along = self.layout.word_axis;
-        for (neighbour, mut rest) in plans {
+        for (neighbour, mut rest) in strategy {
             self.for_each_run(neighbour, |at, cells| {
                 let (run, after) = rest.split_at(cells.len());
                 let row: usize = (0..at.len()).filter(|&axis| axis != along).map(|axis| offsets[axis][at[axis]]).sum();
-                for (plan, offset) in run.iter().zip(&offsets[along][at[along]..]).take_while(|_| row < size) {
-                    window.plans.get_mut(row + offset).into_iter().for_each(|slot| *slot = *plan);
+                for (action, offset) in run.iter().zip(&offsets[along][at[along]..]).take_while(|_| row < size) {
+                    window.strategy.get_mut(row + offset).into_iter().for_each(|slot| *slot = *action);
                 }
                 rest = after;
             });
@@ -166,27 +166,27 @@ impl Tiling {
     }
 }
 
-/// The plans of a tile and its halo.
+/// The actions of a tile and its halo.
 pub struct Window {
-    /// For each axis, the first index of the halo, and what each from there on adds to a position in `plans`.
+    /// For each axis, the first index of the halo, and what each from there on adds to a position in `strategy`.
     /// Past an end of the axis, indices wrap or are held.
     unrolled: Vec<(i64, Vec<u32>)>,
     halos: Vec<(i64, i64)>,
-    plans: Vec<Plan>,
+    strategy: Vec<Action>,
 }
 
 impl Window {
     /// The offsets of the halo of cell `index` on `axis`, and the cell's own position among them.
-    /// A lesson reads no more than this, so it depends on no cell outside its halo.
+    /// A training set reads no more than this, so it depends on no cell outside its halo.
     #[inline]
     pub fn halo(&self, axis: usize, index: usize) -> (&[u32], usize) {
         let ((first, offsets), (below, above)) = (&self.unrolled[axis], self.halos[axis]);
         (&offsets[(index as i64 + below - first) as usize..][..(above - below + 1) as usize], -below as usize)
     }
 
-    /// The plan at a sum of offsets, one for each axis.
+    /// The action at a sum of offsets, one for each axis.
     #[inline]
-    pub fn at(&self, offset: usize) -> Plan {
-        self.plans.get(offset).copied().unwrap_or(Plan::BLOCKED)
+    pub fn at(&self, offset: usize) -> Action {
+        self.strategy.get(offset).copied().unwrap_or(Action::BLOCKED)
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Laws;
 use crate::kernel::arithmetic::{Exact, Precision};
-use crate::kernel::lyapunov::RegionOfAttraction;
+use crate::kernel::lyapunov::ExportedRegion;
 use crate::kernel::{Attraction, Function, Grid, Input, Region, Requirements, Stability, System};
 use crate::span::Span;
 
@@ -124,7 +124,7 @@ pub struct Spec {
     /// For each input, its value where nothing is proven, if the spec gives one.
     pub fallback: Vec<Option<Function>>,
     /// The regions of attraction that are goals, once they are proven.
-    pub handovers: Vec<Arc<RegionOfAttraction>>,
+    pub handovers: Vec<Arc<ExportedRegion>>,
     /// Present if the plant and the regions above are in readings.
     pub sensing: Option<Sensing>,
     pub architecture: Architecture,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Sensing, Spec};
 use crate::diagnostic::Diagnostic;
-use crate::kernel::lyapunov::{RegionOfAttraction, Setting};
+use crate::kernel::lyapunov::{ExportedRegion, Setting};
 use crate::kernel::program::{Design, Tables};
 use crate::kernel::{Graph, Grid, Region, System, Var};
 
@@ -16,7 +16,7 @@ impl Spec {
     }
 
     /// The spec, with each of its proven `regions` in place of its name.
-    pub fn with_regions(&self, regions: &[Arc<RegionOfAttraction>]) -> Cow<'_, Self> {
+    pub fn with_regions(&self, regions: &[Arc<ExportedRegion>]) -> Cow<'_, Self> {
         if !self.names_attraction() {
             return Cow::Borrowed(self);
         }

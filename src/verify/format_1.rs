@@ -7,7 +7,7 @@ use super::c::Reader;
 use crate::format::onnx::{Builder, Tensor};
 use crate::import::proto::{Element, Model};
 use crate::kernel::arithmetic::{Binary, Interval, Precision, Unary};
-use crate::kernel::lyapunov::RegionOfAttraction;
+use crate::kernel::lyapunov::ExportedRegion;
 use crate::kernel::program::{Cuts, Design, Domain, Extent, Op, Output, Program, Tables, Value};
 use crate::kernel::{Function, Status, System};
 
@@ -78,7 +78,7 @@ impl<'c> Controller<'c> {
         let Design { system, grid, handovers, .. } = *design;
         let precision = design.tables.precision;
         let of = |function: &Function| Program::of(function, precision, system.states.len());
-        let handover = |region: &std::sync::Arc<RegionOfAttraction>| {
+        let handover = |region: &std::sync::Arc<ExportedRegion>| {
             formula(system, precision, |program, states| {
                 let (holds, law) = region.handover(program, states);
                 [&[holds][..], &law].concat()
@@ -423,7 +423,7 @@ impl<'c> Controller<'c> {
 }
 
 /// `NAME.onnx`. The error is a fault of format 1 that it has.
-pub fn region_onnx(region: &RegionOfAttraction, system: &System, precision: Precision) -> Result<Model, String> {
+pub fn region_onnx(region: &ExportedRegion, system: &System, precision: Precision) -> Result<Model, String> {
     let membership = formula(system, precision, |program, states| region.membership(program, states).into());
     dropped_factor(&membership)?;
     let (mut onnx, domain) = (Builder::new("region", precision), narrowed(region.domain.clone(), system, precision));

@@ -9,7 +9,7 @@ type Path<'p> = &'p dyn Fn(&[f64], &[f64], f64) -> Vec<Vec<f64>>;
 
 pub struct Model<'m> {
     pub ranges: Vec<(f64, f64)>,
-    /// The states during one step, the next sample last, for a wind in [-1, 1].
+    /// The states during one step, the next sample last, for a disturbance in [-1, 1].
     pub path: Path<'m>,
     pub collides: &'m dyn Fn(&[f64]) -> bool,
     pub arrived: &'m dyn Fn(&[f64]) -> bool,
@@ -27,7 +27,7 @@ pub fn simulate(build: &Build, model: &Model<'_>, noise: &[f64], runs: usize) ->
     let (mut sums, mut reaching, mut certified) = (Outcome::default(), 0.0, 0);
     for _ in 0..runs {
         let mut state: Vec<_> = model.ranges.iter().map(|&(lo, hi)| between(&mut random, lo, hi)).collect();
-        let (mut wind, mut promised, mut effort) = (if random.bool() { 1.0 } else { -1.0 }, None, 0.0);
+        let (mut disturbance, mut promised, mut effort) = (if random.bool() { 1.0 } else { -1.0 }, None, 0.0);
         for step in 0..=build.summary.max_steps.max(100) {
             let error = |index: usize, random: &mut fastrand::Rng| {
                 noise.get(index).map_or(0.0, |noise| if random.bool() { *noise } else { -noise })
@@ -49,8 +49,8 @@ pub fn simulate(build: &Build, model: &Model<'_>, noise: &[f64], runs: usize) ->
                 break;
             }
             assert!(promised < Status::Reaching || step < build.summary.max_steps, "{state:?} is late");
-            wind *= if random.u8(..8) == 0 { -1.0 } else { 1.0 };
-            let mut path = (model.path)(&state, &control, wind);
+            disturbance *= if random.u8(..8) == 0 { -1.0 } else { 1.0 };
+            let mut path = (model.path)(&state, &control, disturbance);
             assert!(!path.iter().any(|point| (model.collides)(point)), "the step from {state:?} collides");
             (state, effort) = (path.pop().unwrap(), effort + control[0] * control[0]);
         }
@@ -176,12 +176,12 @@ fn random_plants_keep_every_promise() {
         let (plant, wall) = (&spec.plant, &spec.requirements.obstacles[0].condition);
         let (next, wall) =
             (Tape::new(&plant.system.next.graph, &plant.system.next.outputs), Tape::new(&wall.graph, &wall.outputs));
-        let path = |x: &[f64], u: &[f64], wind: f64| {
+        let path = |x: &[f64], u: &[f64], disturbance: f64| {
             let after = next.enclose(|var| {
                 Interval::point(match var {
                     Var::State(i) => x[i],
                     Var::Input(i) => u[i],
-                    _ => 0.0099 * wind,
+                    _ => 0.0099 * disturbance,
                 })
             });
             let wrap = |(x, state): (&Interval, &rav::kernel::State)| {

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use crate::common::{between, spec};
 use rav::kernel::arithmetic::Interval;
 use rav::kernel::{Tape, Var};
-use rav::passes::assign::{Arena, Freedom, Plan, assign};
-use rav::passes::classify::Terrain;
+use rav::passes::assign::{Action, Arena, Freedom, assign};
+use rav::passes::classify::Labelling;
 use rav::passes::fixpoint::safe_fixpoint;
-use rav::passes::reach::{Moves, Reach, reach};
+use rav::passes::reach::{Reach, Transitions, reach};
 use rav::spec::Spec;
 
 /// A plant of one to three states, with every kind of axis, boundary and coupling.
@@ -57,11 +57,11 @@ fn successors(reach: &Reach, cell: usize, partition: usize) -> Option<Vec<usize>
     Some(cells)
 }
 
-fn terrain(spec: &Spec, reach: &Reach) -> Terrain {
+fn labelling(spec: &Spec, reach: &Reach) -> Labelling {
     let shapes = |regions: &[rav::kernel::Region]| {
         regions.iter().map(|region| region.condition.clone()).collect::<Vec<Arc<_>>>()
     };
-    Terrain::new(
+    Labelling::new(
         &spec.plant.grid,
         &reach.layout,
         &shapes(&spec.requirements.obstacles),
@@ -70,20 +70,20 @@ fn terrain(spec: &Spec, reach: &Reach) -> Terrain {
 }
 
 /// Runs the passes up to `assign`.
-pub fn plans(spec: &Spec) -> (Reach, Vec<Plan>) {
+pub fn strategy(spec: &Spec) -> (Reach, Vec<Action>) {
     let reach = reach(&spec.plant, &()).unwrap();
-    let (terrain, moves) = (terrain(spec, &reach), Moves::new(&reach).unwrap());
-    let safe = safe_fixpoint(&moves, &terrain, &());
+    let (labelling, transitions) = (labelling(spec, &reach), Transitions::new(&reach).unwrap());
+    let safe = safe_fixpoint(&transitions, &labelling, &());
     let arena = Arena {
         plant: &spec.plant,
         reach: &reach,
-        moves: &moves,
-        terrain: &terrain,
+        transitions: &transitions,
+        labelling: &labelling,
         safe: &safe,
         guide: &spec.training.guide,
     };
-    let plans = assign(arena, u32::MAX, Freedom::Ranked, None, &()).unwrap().0.plans;
-    (reach, plans)
+    let strategy = assign(arena, u32::MAX, Freedom::Ranked, None, &()).unwrap().0.strategy;
+    (reach, strategy)
 }
 
 #[test]
@@ -93,14 +93,14 @@ fn fast_fixpoints_equal_naive_ones() {
         let text = random_spec(&mut random);
         let spec = spec(&text);
         let reach = reach(&spec.plant, &()).unwrap();
-        let (layout, terrain) = (&reach.layout, terrain(&spec, &reach));
+        let (layout, labelling) = (&reach.layout, labelling(&spec, &reach));
         let options: Vec<Vec<_>> = (0..layout.cells())
             .map(|cell| (0..reach.partitions).filter_map(|p| successors(&reach, cell, p)).collect())
             .collect();
         let enters = |cell: usize, set: &[bool]| options[cell].iter().any(|next| next.iter().all(|&next| set[next]));
-        let goal: Vec<_> = (0..layout.cells()).map(|cell| terrain.goal.contains(layout, cell)).collect();
+        let goal: Vec<_> = (0..layout.cells()).map(|cell| labelling.goal.contains(layout, cell)).collect();
 
-        let mut safe: Vec<_> = (0..layout.cells()).map(|cell| !terrain.blocked.contains(layout, cell)).collect();
+        let mut safe: Vec<_> = (0..layout.cells()).map(|cell| !labelling.blocked.contains(layout, cell)).collect();
         while let Some(lost) = (0..safe.len()).find(|&cell| safe[cell] && !goal[cell] && !enters(cell, &safe)) {
             safe[lost] = false;
         }
@@ -109,16 +109,16 @@ fn fast_fixpoints_equal_naive_ones() {
                 if goal[cell] {
                     0
                 } else if safe[cell] {
-                    Plan::UNRANKED
+                    Action::UNRANKED
                 } else {
-                    Plan::UNSAFE
+                    Action::UNSAFE
                 }
             })
             .collect();
         for rank in 1.. {
             let won: Vec<_> = ranks.iter().map(|&own| own < rank).collect();
             let layer: Vec<_> =
-                (0..safe.len()).filter(|&cell| ranks[cell] == Plan::UNRANKED && enters(cell, &won)).collect();
+                (0..safe.len()).filter(|&cell| ranks[cell] == Action::UNRANKED && enters(cell, &won)).collect();
             layer.iter().for_each(|&cell| ranks[cell] = rank);
             if layer.is_empty() {
                 ranked_somewhere += usize::from(rank > 2);
@@ -126,12 +126,15 @@ fn fast_fixpoints_equal_naive_ones() {
             }
         }
 
-        let plans = plans(&spec).1;
-        assert_eq!(plans.iter().map(|plan| plan.rank).collect::<Vec<_>>(), ranks, "{text}");
-        for (cell, plan) in plans.iter().enumerate().filter(|(_, plan)| plan.needs_network()) {
-            let bound = if plan.rank == Plan::UNRANKED { Plan::UNSAFE } else { plan.rank };
+        let strategy = strategy(&spec).1;
+        assert_eq!(strategy.iter().map(|action| action.rank).collect::<Vec<_>>(), ranks, "{text}");
+        for (cell, action) in strategy.iter().enumerate().filter(|(_, action)| action.needs_network()) {
+            let bound = if action.rank == Action::UNRANKED { Action::UNSAFE } else { action.rank };
             assert!(
-                successors(&reach, cell, plan.partition as usize).unwrap().iter().all(|&next| plans[next].rank < bound),
+                successors(&reach, cell, action.partition as usize)
+                    .unwrap()
+                    .iter()
+                    .all(|&next| strategy[next].rank < bound),
                 "{text}"
             );
         }
@@ -175,13 +178,13 @@ fn successors_hold_every_simulated_step() {
                 .iter()
                 .zip(&law[2..])
                 .fold(law[0], |u, (&(_, axis), gain)| u + gain * (state[axis] - origin(axis)));
-            let wind = sample(Interval::symmetric(0.01));
+            let disturbance = sample(Interval::symmetric(0.01));
             let after = tape.enclose(|var| {
                 Interval::point(match var {
                     Var::State(axis) => state[axis],
                     Var::Input(0) => u.clamp(-1.0, 1.0),
                     Var::Input(_) => law[1],
-                    _ => wind,
+                    _ => disturbance,
                 })
             });
             let at: Vec<_> = plant

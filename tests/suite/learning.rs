@@ -74,20 +74,20 @@ fn trained_networks_beat_the_centres_of_their_partitions() {
 /// The mean steps of the robot under the central law of each assigned partition.
 fn central_steps(text: &str) -> f64 {
     let spec = crate::common::spec(text);
-    let (reach, plans) = crate::fixpoints::plans(&spec);
+    let (reach, strategy) = crate::fixpoints::strategy(&spec);
     let (axes, laws, mut random) = (&spec.plant.grid.axes, spec.plant.laws.boxes(), fastrand::Rng::with_seed(6));
     let steps = (0..4000).map(|_| {
         let mut state: Vec<_> =
             axes.iter().map(|axis| between(&mut random, axis.range().lo, axis.range().hi)).collect();
         let step = |_: &usize| {
             let places: Vec<_> = axes.iter().zip(&state).map(|(axis, &x)| axis.locate(x).unwrap()).collect();
-            let plan = plans[reach.layout.cell(&places.iter().map(|place| place.0).collect::<Vec<_>>())];
-            let Some(law) = laws.get(plan.partition as usize) else { return false };
+            let action = strategy[reach.layout.cell(&places.iter().map(|place| place.0).collect::<Vec<_>>())];
+            let Some(law) = laws.get(action.partition as usize) else { return false };
             let turn =
                 (0..3).fold(law[0].mid(), |turn, i| turn + law[1 + i].mid() * places[i].1 * axes[i].radius(0).lo);
             let range = spec.plant.system.inputs[0].range();
             state = crate::closed_loop::drive(&state, &[turn.clamp(range.lo, range.hi)]);
-            plan.needs_network()
+            action.needs_network()
         };
         (0..1000).take_while(step).count()
     });

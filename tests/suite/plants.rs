@@ -11,13 +11,19 @@ use rav::{Pass, Status, Verdict};
 
 type Rate<'r> = &'r dyn Fn(&[f64], f64, f64) -> Vec<f64>;
 
-/// The states after each of 200 Runge-Kutta substeps. `wind` gives the disturbance in each.
-fn integrate(rate: Rate<'_>, start: &[f64], u: f64, period: f64, mut wind: impl FnMut() -> f64) -> Vec<Vec<f64>> {
+/// The states after each of 200 Runge-Kutta substeps. `disturbance` gives the disturbance in each.
+fn integrate(
+    rate: Rate<'_>,
+    start: &[f64],
+    u: f64,
+    period: f64,
+    mut disturbance: impl FnMut() -> f64,
+) -> Vec<Vec<f64>> {
     let h = period / 200.0;
     let moved =
         |x: &[f64], by: &[f64], scale: f64| x.iter().zip(by).map(|(x, by)| x + scale * h * by).collect::<Vec<_>>();
     let step = |x: &Vec<f64>| {
-        let w = wind();
+        let w = disturbance();
         let first = rate(x, u, w);
         let second = rate(&moved(x, &first, 0.5), u, w);
         let third = rate(&moved(x, &second, 0.5), u, w);
@@ -69,10 +75,10 @@ fn flow_enclosures_hold_fine_integration_under_switching_disturbances() {
             let mut corner = |range: Interval| range.lo + range.width() * if random.bool() { 1e-6 } else { 1.0 - 1e-6 };
             let (start, u) =
                 ([0, 1].map(|axis| corner(plant.grid.axes[axis].cell(at[axis]))), corner(laws[partition][0]));
-            let (mut wind, switches) = (corner(Interval::symmetric(0.1)), [0.0, 0.01, 0.2][random.usize(..3)]);
+            let (mut disturbance, switches) = (corner(Interval::symmetric(0.1)), [0.0, 0.01, 0.2][random.usize(..3)]);
             let path = integrate(rate, &start, u, 0.2, || {
-                wind *= if random.f64() < switches { -1.0 } else { 1.0 };
-                wind
+                disturbance *= if random.f64() < switches { -1.0 } else { 1.0 };
+                disturbance
             });
             let is_in = |point: &[f64], first: usize| {
                 let index = |axis: usize| {
@@ -124,8 +130,8 @@ fn a_flow_that_blows_up_is_uncertified_and_named() {
 }
 
 fn cart_model(check: impl FnOnce(&Model<'_>)) {
-    let path = |x: &[f64], u: &[f64], wind: f64| {
-        let push = u[0] + 0.1 * wind;
+    let path = |x: &[f64], u: &[f64], disturbance: f64| {
+        let push = u[0] + 0.1 * disturbance;
         (1..=5)
             .map(|i| 0.02 * f64::from(i))
             .map(|t| vec![x[0] + t * x[1] + t * t / 2.0 * push, x[1] + t * push])
@@ -170,7 +176,7 @@ fn worst_case_sensor_errors_keep_every_promise() {
         [1.019, 1.021].map(|reading| tank.controller().unwrap().evaluate(&[reading]).unwrap().1),
         [Status::Safe, Status::Uncertified]
     );
-    let path = |x: &[f64], u: &[f64], wind: f64| vec![vec![(x[0] + 0.2 * (u[0] + 0.2 * wind)).min(1.0)]];
+    let path = |x: &[f64], u: &[f64], disturbance: f64| vec![vec![(x[0] + 0.2 * (u[0] + 0.2 * disturbance)).min(1.0)]];
     simulate(
         &tank,
         &Model { ranges: vec![(0.0, 1.0)], path: &path, collides: &|x| x[0] < 0.3, arrived: &|_| false },
@@ -222,7 +228,7 @@ fn the_cruising_car_keeps_its_distance() {
         "cruise",
         &Model {
             ranges: ranges.to_vec(),
-            path: &|x, u, wind| integrate(&rate, x, u[0], 0.25, || wind).into_iter().map(held).collect(),
+            path: &|x, u, disturbance| integrate(&rate, x, u[0], 0.25, || disturbance).into_iter().map(held).collect(),
             collides: &|x| x[0] < 5.0,
             arrived: &|_| false,
         },

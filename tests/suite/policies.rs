@@ -44,10 +44,10 @@ fn each_kind_of_violation_has_a_true_trajectory() {
         let refuted = build(&edited(SPRING, old, new));
         let (found, gain) = (refuted.summary.counterexample.unwrap(), if new.contains("tanh") { 2.0 } else { -2.0 });
         assert_eq!((refuted.summary.verdict, found.outcome.as_str()), (Verdict::Violated, outcome));
-        let (mut x, mut v, wind) = (found.states[0][0], found.states[0][1], found.disturbances[0]);
-        assert!((1.0..=1.5).contains(&x) && v.abs() <= 0.2 && wind.abs() <= 0.1);
+        let (mut x, mut v, disturbance) = (found.states[0][0], found.states[0][1], found.disturbances[0]);
+        assert!((1.0..=1.5).contains(&x) && v.abs() <= 0.2 && disturbance.abs() <= 0.1);
         for state in &found.states[1..] {
-            (x, v) = (x + 0.2 * v, v + 0.2 * ((gain * x.tanh() - 2.0 * v).clamp(-3.0, 3.0) + wind));
+            (x, v) = (x + 0.2 * v, v + 0.2 * ((gain * x.tanh() - 2.0 * v).clamp(-3.0, 3.0) + disturbance));
             assert!((x - state[0]).abs() + (v - state[1]).abs() < 1e-9 && x * x + v * v > 0.09);
         }
         assert!(((0.4..0.7).contains(&x) && v < -0.2) || x > 2.0 || found.states.len() == 7);

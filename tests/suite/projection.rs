@@ -6,7 +6,7 @@ use rav::kernel::program::forward;
 use rav::passes::project::{Projector, Rounding};
 use rav::passes::reach::reach;
 use rav::passes::targets::stencil;
-use rav::passes::train::{Lesson, Limits, Trainer, Widener, candidate_topologies};
+use rav::passes::train::{Limits, Trainer, TrainingSet, Widener, candidate_topologies};
 
 /// Whether, by differences, the network's law near sampled points has its gains and offset in `limits`.
 fn sampled_laws_fit(trainer: &Trainer, weights: &[f64], limits: &Limits) -> bool {
@@ -41,7 +41,7 @@ fn adversarial_labels_break_the_partition_before_projection_and_not_after() {
             trainer: &trainer,
             rounding: &Rounding::new(&plant.system, &plant.grid, &plant.read_states(), precision),
         };
-        let lesson = |_| {
+        let training_set = |_| {
             let (mut limits, axis) = (Limits::default(), random.usize(..2));
             widener.limits(&widener.narrow(random.usize(..160)), &[1, 2, 3], &mut limits);
             // A cliff across an axis whose gain must stay near zero.
@@ -49,24 +49,26 @@ fn adversarial_labels_break_the_partition_before_projection_and_not_after() {
                 .iter()
                 .map(|place| if place[axis] > 0.1 || random.u8(..6) == 0 { 127 } else { -127 })
                 .collect();
-            Lesson::new(limits, &[], &labels)
+            TrainingSet::new(limits, &[], &labels)
         };
-        let lessons: Vec<_> = (0..Trainer::BATCH).map(lesson).collect();
-        let lessons: Vec<_> = lessons.iter().collect();
-        let trained = trainer.train(&lessons);
-        for ((lesson, residual), projected) in lessons.iter().zip(&trained).zip(projector.project(&lessons, &trained)) {
+        let training_sets: Vec<_> = (0..Trainer::BATCH).map(training_set).collect();
+        let training_sets: Vec<_> = training_sets.iter().collect();
+        let trained = trainer.train(&training_sets);
+        for ((training_set, residual), projected) in
+            training_sets.iter().zip(&trained).zip(projector.project(&training_sets, &trained))
+        {
             assert!(
-                trainer.squared_error(lesson, &residual.weights)
-                    < trainer.squared_error(lesson, &trainer.idle().weights) / 1.5
+                trainer.squared_error(training_set, &residual.weights)
+                    < trainer.squared_error(training_set, &trainer.idle().weights) / 1.5
             );
-            assert!(!projector.is_inside(lesson, residual));
+            assert!(!projector.is_inside(training_set, residual));
             assert!(!sampled_laws_fit(
                 &trainer,
-                &projector.realised(&lesson.limits, &residual.weights),
-                &lesson.limits
+                &projector.realised(&training_set.limits, &residual.weights),
+                &training_set.limits
             ));
             let projected = projected.unwrap();
-            assert!(projected.moved > 0.1 && sampled_laws_fit(&trainer, &projected.weights, &lesson.limits));
+            assert!(projected.moved > 0.1 && sampled_laws_fit(&trainer, &projected.weights, &training_set.limits));
         }
     }
 }

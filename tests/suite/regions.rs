@@ -80,11 +80,12 @@ fn lqr_holds_an_offset_with_the_gain_of_the_riccati_equation() {
 fn obstacles_and_disturbances_bound_the_region() {
     let walled = verified(&format!("{SCALAR}\nobstacle wall {{ x in [0.6, 0.600001] }}"));
     assert!(is_inside(&walled, &[0.59]) && !is_inside(&walled, &[0.6000005]));
-    // From 0.9 on, a gust of 0.1 outruns the input.
-    let gusty = |size: &str| edited(SCALAR, "x + u }", &format!("x + u + w }}\ndisturbance w in [-{size}, {size}]"));
-    let robust = verified(&gusty("0.1"));
+    // From 0.9 on, a deviation of 0.1 outruns the input.
+    let disturbed =
+        |size: &str| edited(SCALAR, "x + u }", &format!("x + u + w }}\ndisturbance w in [-{size}, {size}]"));
+    let robust = verified(&disturbed("0.1"));
     assert!(is_inside(&robust, &[0.8]) && !is_inside(&robust, &[0.901]));
-    assert!(messages(&gusty("0.7")).contains("no region of attraction is proven for `held`"));
+    assert!(messages(&disturbed("0.7")).contains("no region of attraction is proven for `held`"));
 }
 
 #[test]

@@ -146,15 +146,20 @@ fn harmful_changes_to_claims_are_rejected_with_their_place() {
     let text = edited(&example("van_der_pol"), "(0, 0)", "(0, 0), candidate: quadratic")
         + "stability side { label: argmin(p, relu(q)), min_width: 0.1 }";
     let output = Output::of(&text);
-    let basin = |change: fn(&mut rav::kernel::lyapunov::Basin)| {
+    let attraction = |change: fn(&mut rav::kernel::lyapunov::RegionOfAttraction)| {
         [output.certificate(|own| change(own.lyapunov.get_mut("origin").unwrap()))]
     };
     assert_eq!(output.with(&[]).unwrap().len(), 2);
-    output
-        .rejects(&basin(|basin| basin.level = f64::from(basin.level as f32 * 1.02)), "v is not shown to fall at p = ");
-    output.rejects(&basin(|basin| basin.potential.frame[0][1] *= -1.0), "v is not shown to fall at p = ");
-    output.rejects(&basin(|basin| basin.potential.centre[0] = 0.01), "no equilibrium is shown to lie at p = 0.01");
-    output.rejects(&basin(|basin| basin.level /= 2.0), "summary.json gives `lyapunov.origin.level` as");
+    output.rejects(
+        &attraction(|attraction| attraction.level = f64::from(attraction.level as f32 * 1.02)),
+        "v is not shown to fall at p = ",
+    );
+    output.rejects(&attraction(|attraction| attraction.lyapunov.frame[0][1] *= -1.0), "v is not shown to fall at p = ");
+    output.rejects(
+        &attraction(|attraction| attraction.lyapunov.centre[0] = 0.01),
+        "no equilibrium is shown to lie at p = 0.01",
+    );
+    output.rejects(&attraction(|attraction| attraction.level /= 2.0), "summary.json gives `lyapunov.origin.level` as");
     output.rejects(
         &[output.with_spec(|text| format!("{text}\nobstacle pin {{ (p - 0.5)^2 + q^2 < 1e-9 }}"))],
         "may meet an obstacle at p = 0.",

@@ -27,7 +27,7 @@ pub struct Level {
     pub level: f64,
     pub bounded: usize,
     /// The equilibrium lies in it. Empty if that is not shown.
-    pub rest: Vec<Interval>,
+    pub equilibrium: Vec<Interval>,
     /// What stopped it, unless the budget or the expected level did, and where.
     pub flaws: Vec<(Flaw, Vec<f64>)>,
     pub is_out_of_work: bool,
@@ -80,7 +80,8 @@ impl Prover<'_> {
     /// Also gives the least level at which the boxes that a disturbance may push upward are in order.
     fn attempt(&self, expected: f64) -> (Level, f64) {
         let (mut queue, mut needs) = (Queue::default(), Vec::new());
-        let mut result = Level { level: expected, rest: self.obligations.rest.clone(), ..Level::default() };
+        let mut result =
+            Level { level: expected, equilibrium: self.obligations.equilibrium.clone(), ..Level::default() };
         let place = |piece: &Piece| piece.centre(self.ranges);
         let mut milestone = (PATIENCE, 0.0);
         queue.push(0.0, Piece::whole(self.ranges.len()));
@@ -112,7 +113,7 @@ impl Prover<'_> {
                 }
                 let has_room =
                     |axis: &usize| piece.halvings(*axis) < Piece::MAX_HALVINGS && most - least > RESOLUTION * least;
-                match piece.axis_to_split(has_room, &finding.blame) {
+                match piece.axis_to_split(has_room, &finding.branching_scores) {
                     Some(axis) => piece.halves(axis).into_iter().for_each(|half| queue.push(least, half)),
                     None => {
                         result.level = result.level.min(least.next_down());
@@ -148,7 +149,7 @@ impl Prover<'_> {
             failure
                 .flaws
                 .is_empty()
-                .then(|| (Flaw::Invariance, self.obligations.rest.iter().map(|x| x.mid()).collect())),
+                .then(|| (Flaw::Invariance, self.obligations.equilibrium.iter().map(|x| x.mid()).collect())),
         );
         failure
     }

@@ -5,7 +5,7 @@ use nalgebra::{DMatrix, DVector};
 use super::Misfit;
 use crate::kernel::Function;
 use crate::kernel::arithmetic::Interval;
-use crate::kernel::lyapunov::{Chart, LinearLaw, Potential, Setting, Slopes};
+use crate::kernel::lyapunov::{Chart, Jacobian, LinearLaw, LyapunovFunction, Setting};
 
 type Matrix = DMatrix<f64>;
 
@@ -39,23 +39,23 @@ fn square(weights: &Function) -> Matrix {
 pub struct Linearisation<'l> {
     chart: &'l Chart,
     setting: &'l Setting,
-    field: Slopes,
-    next: Slopes,
+    field: Jacobian,
+    next: Jacobian,
 }
 
 /// The closed loop at its equilibrium.
 pub struct Linear {
     pub centre: Vec<f64>,
     /// Of the next state.
-    pub slopes: Matrix,
+    pub jacobian: Matrix,
     /// The cost of a step, as a quadratic form in the offset from the centre.
     pub cost: Matrix,
 }
 
-fn evaluate(chart: &Chart, function: &Slopes, states: &[f64], inputs: &[f64]) -> (Vec<f64>, Matrix) {
+fn evaluate(chart: &Chart, function: &Jacobian, states: &[f64], inputs: &[f64]) -> (Vec<f64>, Matrix) {
     let points = |values: &[f64]| values.iter().copied().map(Interval::point).collect::<Vec<_>>();
-    let (values, slopes) = function.on(&points(states), &points(inputs), |var| chart.calm(var));
-    (values.into_iter().map(Interval::mid).collect(), slopes.map(Interval::mid))
+    let (values, jacobian) = function.on(&points(states), &points(inputs), |var| chart.nominal(var));
+    (values.into_iter().map(Interval::mid).collect(), jacobian.map(Interval::mid))
 }
 
 /// Moves `unknowns` to where `residual` is zero, by the shortest steps in units of `scales`. Returns whether it got there.
@@ -63,13 +63,14 @@ fn solve(unknowns: &mut [f64], scales: &[f64], residual: impl Fn(&[f64]) -> (Vec
     let scales = Matrix::from_diagonal(&DVector::from_column_slice(scales));
     let mut last = f64::MAX;
     for _ in 0..NEWTON_STEPS {
-        let (values, slopes) = residual(unknowns);
-        let (slopes, values) = (times(&slopes, &scales), Matrix::from_column_slice(values.len(), 1, &values));
-        let step = match slopes.is_square() {
-            true => slopes.lu().solve(&values),
-            false => {
-                times(&slopes, &slopes.transpose()).lu().solve(&values).map(|own| times(&slopes.transpose(), &own))
-            }
+        let (values, jacobian) = residual(unknowns);
+        let (jacobian, values) = (times(&jacobian, &scales), Matrix::from_column_slice(values.len(), 1, &values));
+        let step = match jacobian.is_square() {
+            true => jacobian.lu().solve(&values),
+            false => times(&jacobian, &jacobian.transpose())
+                .lu()
+                .solve(&values)
+                .map(|own| times(&jacobian.transpose(), &own)),
         };
         let Some(step) = step.filter(|step| step.iter().all(|x| x.is_finite())) else {
             return values.amax() < SETTLED * SETTLED;
@@ -90,8 +91,8 @@ fn solve(unknowns: &mut [f64], scales: &[f64], residual: impl Fn(&[f64]) -> (Vec
 impl<'l> Linearisation<'l> {
     pub fn new(chart: &'l Chart, setting: &'l Setting) -> Self {
         let (system, states) = (&chart.system, chart.system.states.len());
-        let slopes = |function: &Function| Slopes::new(function, states, system.inputs.len());
-        Self { chart, setting, field: slopes(&system.field()), next: slopes(&system.next) }
+        let jacobian = |function: &Function| Jacobian::new(function, states, system.inputs.len());
+        Self { chart, setting, field: jacobian(&system.field()), next: jacobian(&system.next) }
     }
 
     fn check_near(&self, found: Option<&[f64]>, residual: Vec<f64>) -> Result<(), Misfit> {
@@ -102,11 +103,11 @@ impl<'l> Linearisation<'l> {
     /// The equilibrium of the closed loop near `given`.
     pub fn settle(&self, law: &Function, given: &[f64]) -> Result<Linear, Misfit> {
         let (system, states) = (&self.chart.system, given.len());
-        let law = Slopes::new(&system.applied(law, self.chart.precision), states, 0);
-        let closed = |function: &Slopes, point: &[f64]| {
+        let law = Jacobian::new(&system.applied(law, self.chart.precision), states, 0);
+        let closed = |function: &Jacobian, point: &[f64]| {
             let (inputs, gains) = evaluate(self.chart, &law, point, &[]);
-            let (values, slopes) = evaluate(self.chart, function, point, &inputs);
-            (values, slopes.columns(0, states) + times(&slopes.columns(states, inputs.len()).into_owned(), &gains))
+            let (values, jacobian) = evaluate(self.chart, function, point, &inputs);
+            (values, jacobian.columns(0, states) + times(&jacobian.columns(states, inputs.len()).into_owned(), &gains))
         };
         let (mut centre, widths): (_, Vec<_>) =
             (given.to_vec(), self.chart.ranges().iter().map(|range| range.width()).collect());
@@ -120,7 +121,7 @@ impl<'l> Linearisation<'l> {
             |widths: Vec<f64>| Matrix::from_diagonal(&DVector::from_vec(widths).map(|width| 4.0 / (width * width)));
         let efforts = unit(system.inputs.iter().map(|input| input.range().width()).collect());
         let cost = unit(widths) + sandwich(&evaluate(self.chart, &law, &centre, &[]).1, &efforts);
-        Ok(Linear { slopes: closed(&self.next, &centre).1, cost, centre })
+        Ok(Linear { jacobian: closed(&self.next, &centre).1, cost, centre })
     }
 
     /// The LQR law at the equilibrium nearest to `given`, and its cost for a step.
@@ -146,8 +147,8 @@ impl<'l> Linearisation<'l> {
         {
             return Err(Misfit::TooWeak { input, needed: offsets[input] });
         }
-        let slopes = evaluate(self.chart, &self.next, centre, offsets).1;
-        let (a, b) = (slopes.columns(0, states).into_owned(), slopes.columns(states, offsets.len()).into_owned());
+        let jacobian = evaluate(self.chart, &self.next, centre, offsets).1;
+        let (a, b) = (jacobian.columns(0, states).into_owned(), jacobian.columns(states, offsets.len()).into_owned());
         let (q, r) = (square(state_weights), square(input_weights));
         let gains = riccati(&a, &b, &q, &r)
             .and_then(|p| (&r + sandwich(&b, &p)).lu().solve(&times(&b.transpose(), &times(&p, &a))));
@@ -176,7 +177,7 @@ fn riccati(a: &Matrix, b: &Matrix, q: &Matrix, r: &Matrix) -> Option<Matrix> {
 impl Linear {
     /// The cost of all steps to come, and the share by which the square of the slowest mode falls in a step.
     pub fn cost_to_go(&self) -> Result<(Matrix, f64), Misfit> {
-        let (mut power, mut total) = (self.slopes.clone(), self.cost.clone());
+        let (mut power, mut total) = (self.jacobian.clone(), self.cost.clone());
         for doublings in 0..32 {
             let added = sandwich(&power, &total);
             if added.amax() < 1e-14 * total.amax() && power.amax() < 1e-6 {
@@ -185,14 +186,14 @@ impl Linear {
             }
             (total, power) = (total + added, times(&power, &power));
         }
-        let values = self.slopes.clone().try_schur(f64::EPSILON, 1000).map(|schur| schur.complex_eigenvalues());
+        let values = self.jacobian.clone().try_schur(f64::EPSILON, 1000).map(|schur| schur.complex_eigenvalues());
         let largest =
             values.and_then(|values| values.iter().copied().max_by(|a, b| a.norm_sqr().total_cmp(&b.norm_sqr())));
         Err(largest.map_or(Misfit::NotSmooth, |value| Misfit::Unstable { eigenvalue: [value.re, value.im.abs()] }))
     }
 
-    pub fn quadratic(&self, form: &Matrix) -> Option<Potential> {
+    pub fn quadratic(&self, form: &Matrix) -> Option<LyapunovFunction> {
         let frame = rows(&form.clone().cholesky()?.l().transpose());
-        Some(Potential { centre: self.centre.clone(), frame, layers: Vec::new(), floor: 1.0 })
+        Some(LyapunovFunction { centre: self.centre.clone(), frame, layers: Vec::new(), floor: 1.0 })
     }
 }

@@ -10,7 +10,7 @@ mod train;
 use serde::{Deserialize, Serialize};
 
 use crate::kernel::arithmetic::Interval;
-use crate::kernel::lyapunov::{Basin, Chart, Flaw, Law, Obligations, Potential, Setting};
+use crate::kernel::lyapunov::{Chart, Flaw, Law, LyapunovFunction, Obligations, RegionOfAttraction, Setting};
 use crate::kernel::{Candidate, Regulator};
 use crate::search::Monitor;
 use level::{Level, Prover};
@@ -56,7 +56,7 @@ pub enum Misfit {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Attracted {
     /// Its level is zero if no region is proven.
-    pub basin: Basin,
+    pub attraction: RegionOfAttraction,
     /// These are shares of the range, counted on evenly spread states.
     pub share: f64,
     pub quadratic_share: f64,
@@ -77,39 +77,39 @@ struct Search<'s> {
 
 impl Search<'_> {
     /// Proves what it can up to `limit`, and gives the share of the range below that level.
-    fn prove(&self, potential: &Potential, limit: f64) -> (Level, f64) {
+    fn prove(&self, lyapunov: &LyapunovFunction, limit: f64) -> (Level, f64) {
         let World { chart, ranges, monitor, .. } = &self.world;
-        let obligations = match Obligations::new(chart, self.law, potential, None) {
+        let obligations = match Obligations::new(chart, self.law, lyapunov, None) {
             Ok(obligations) => obligations,
-            Err(flaw) => return (Level { flaws: vec![(flaw, potential.centre.clone())], ..Level::default() }, 0.0),
+            Err(flaw) => return (Level { flaws: vec![(flaw, lyapunov.centre.clone())], ..Level::default() }, 0.0),
         };
-        let work = if ranges.len() <= 2 || potential.layers.is_empty() { PLANAR_PROOF_WORK } else { PROOF_WORK };
+        let work = if ranges.len() <= 2 || lyapunov.layers.is_empty() { PLANAR_PROOF_WORK } else { PROOF_WORK };
         let prover =
             Prover { obligations: &obligations, ranges, budget: work / (obligations.cost() + 500), monitor: *monitor };
-        let fault = self.world.first_fault(potential, &self.survey);
+        let fault = self.world.first_fault(lyapunov, &self.survey);
         let level = prover.prove(fault.min(limit));
-        let below = self.survey.evaluate(&potential.tape()).into_iter().filter(|&value| value <= level.level).count();
+        let below = self.survey.evaluate(&lyapunov.tape()).into_iter().filter(|&value| value <= level.level).count();
         let share = below as f64 / self.survey.count() as f64;
         (level, share)
     }
 
-    fn learn(&self, mut trainer: Trainer<'_>) -> Option<(Potential, Level, f64)> {
+    fn learn(&self, mut trainer: Trainer<'_>) -> Option<(LyapunovFunction, Level, f64)> {
         let (axes, monitor) = (self.survey.axes, self.world.monitor);
         let steps = axes.min(4) * (TRAINING_WORK / trainer.step_cost()).min(MAX_TRAINING_STEPS_PER_STATE);
         monitor.expect(steps + steps / 6);
         trainer.fit(steps / 6);
         trainer.grow(steps, 0.0);
-        let mut best: Option<(Potential, Level, f64)> = None;
+        let mut best: Option<(LyapunovFunction, Level, f64)> = None;
         for retraining in 0..=MAX_RETRAININGS {
-            let potential = trainer.potential();
-            let (level, share) = self.prove(&potential, 1.5);
+            let lyapunov = trainer.lyapunov();
+            let (level, share) = self.prove(&lyapunov, 1.5);
             let faults = level.flaws.iter().rev().take(64).map(|(_, place)| place);
             faults.chain(&level.close_calls).for_each(|place| trainer.learn_from(place));
             if level.is_out_of_work {
                 trainer.simplify();
             }
             let is_done = level.level >= GOOD_LEVEL || retraining == MAX_RETRAININGS;
-            best = best.filter(|best| best.2 >= share).or(Some((potential, level, share)));
+            best = best.filter(|best| best.2 >= share).or(Some((lyapunov, level, share)));
             if is_done {
                 break;
             }
@@ -121,11 +121,16 @@ impl Search<'_> {
 }
 
 /// The greatest level of a reading's v that no step passes, and that puts every true state in the region.
-fn handover_level(setting: &Setting, in_readings: &Setting, basin: &Basin, monitor: &dyn Monitor) -> f64 {
+fn handover_level(
+    setting: &Setting,
+    in_readings: &Setting,
+    attraction: &RegionOfAttraction,
+    monitor: &dyn Monitor,
+) -> f64 {
     let chart: Chart = in_readings.chart();
-    let Ok(obligations) = setting.handover_obligations(in_readings, &chart, basin) else { return 0.0 };
+    let Ok(obligations) = setting.handover_obligations(in_readings, &chart, attraction) else { return 0.0 };
     let budget = PLANAR_PROOF_WORK / (obligations.cost() + 500);
-    Prover { obligations: &obligations, ranges: &chart.ranges(), budget, monitor }.prove(basin.level).level
+    Prover { obligations: &obligations, ranges: &chart.ranges(), budget, monitor }.prove(attraction.level).level
 }
 
 pub fn attract(setting: &Setting, monitor: &dyn Monitor) -> Result<Attracted, Misfit> {
@@ -169,18 +174,23 @@ pub fn attract(setting: &Setting, monitor: &dyn Monitor) -> Result<Attracted, Mi
         _ => None,
     };
     let baseline = (quadratic.clone(), level.level);
-    let is_better = |learned: &(Potential, Level, f64)| {
+    let is_better = |learned: &(LyapunovFunction, Level, f64)| {
         learned.2 > quadratic_share || (level.level == 0.0 && learned.1.level > 0.0)
     };
-    let (potential, Level { level, bounded, mut flaws, rest, .. }, share) =
+    let (lyapunov, Level { level, bounded, mut flaws, equilibrium, .. }, share) =
         learned.filter(is_better).unwrap_or((quadratic, level, quadratic_share));
-    let rest = if rest.is_empty() { potential.centre.iter().copied().map(Interval::point).collect() } else { rest };
-    let slices = slices::slices(&search.world, &finish, [(&potential, level), (&baseline.0, baseline.1)]);
-    let mut basin = Basin { law: lqr.map(|lqr| lqr.0), potential, rest, level, handover_level: None };
-    basin.handover_level =
-        setting.in_readings.as_ref().map(|readings| handover_level(setting, readings, &basin, monitor));
+    let equilibrium = if equilibrium.is_empty() {
+        lyapunov.centre.iter().copied().map(Interval::point).collect()
+    } else {
+        equilibrium
+    };
+    let slices = slices::slices(&search.world, &finish, [(&lyapunov, level), (&baseline.0, baseline.1)]);
+    let mut attraction =
+        RegionOfAttraction { law: lqr.map(|lqr| lqr.0), lyapunov, equilibrium, level, handover_level: None };
+    attraction.handover_level =
+        setting.in_readings.as_ref().map(|readings| handover_level(setting, readings, &attraction, monitor));
     Ok(Attracted {
-        basin,
+        attraction,
         share,
         quadratic_share,
         simulated_share,

@@ -1,7 +1,7 @@
 //! Samples of the closed loop: where a state goes in one step, and whether it converges. They prove nothing.
 
 use crate::kernel::arithmetic::{Interval, LANES, vectorized};
-use crate::kernel::lyapunov::{Chart, Potential};
+use crate::kernel::lyapunov::{Chart, LyapunovFunction};
 use crate::kernel::{Feedback, Function, Graph, Simulator, Tape, Var};
 use crate::parallel::in_tasks;
 use crate::search::Monitor;
@@ -78,7 +78,7 @@ pub struct World<'w> {
     feedback: Feedback,
     /// Whether a state is in an obstacle.
     blocked: Tape,
-    calm: Vec<Lanes>,
+    nominal: Vec<Lanes>,
     /// For each state, the most that the law's reading of it is off. Empty without sensors.
     sensor_errors: Vec<f64>,
     pub monitor: &'w dyn Monitor,
@@ -96,7 +96,7 @@ pub struct Finish {
     pub slowest_decay: f64,
 }
 
-impl Potential {
+impl LyapunovFunction {
     /// v, for estimates.
     pub fn tape(&self) -> Tape {
         let value =
@@ -110,8 +110,8 @@ impl<'w> World<'w> {
         let mut graph = Graph::default();
         let obstacles: Vec<_> = chart.obstacles.iter().map(|obstacle| graph.call(obstacle, |_, _| None)[0]).collect();
         let blocked = graph.total(obstacles);
-        let calm = (0..chart.system.disturbances.len())
-            .map(|wind| [chart.calm(Var::Disturbance(wind)).mid(); LANES])
+        let nominal = (0..chart.system.disturbances.len())
+            .map(|disturbance| [chart.nominal(Var::Disturbance(disturbance)).mid(); LANES])
             .collect();
         let feedback = Feedback::new(&chart.system, law, chart.precision);
         Self {
@@ -119,14 +119,14 @@ impl<'w> World<'w> {
             ranges: chart.ranges(),
             feedback,
             blocked: Tape::new(&graph, &[blocked]),
-            calm,
+            nominal,
             sensor_errors,
             monitor,
         }
     }
 
     pub fn is_disturbed(&self) -> bool {
-        !self.calm.is_empty() || !self.sensor_errors.is_empty()
+        !self.nominal.is_empty() || !self.sensor_errors.is_empty()
     }
 
     pub fn step_cost(&self) -> usize {
@@ -153,28 +153,31 @@ impl<'w> World<'w> {
         );
     }
 
-    /// Each point's successor, with NaN where it or that collides. With `gusts`, each disturbance is at a random end.
-    pub fn successors(&self, points: &Points, gusts: bool) -> Points {
+    /// Each point's successor, with NaN where it or that collides. With `deviations`, each disturbance is at a random end.
+    pub fn successors(&self, points: &Points, deviations: bool) -> Points {
         let step = |(simulator, blocked): &mut (Simulator<'_>, _),
                     states: &mut [Lanes],
                     count: usize,
                     results: &mut Vec<f64>| {
             let (mut collides, mut random) = ([false; LANES], Random(states[0][0].to_bits()));
-            let gust = |wind: &crate::kernel::Disturbance| {
-                [wind.range(); LANES].map(|range| [range.lo, range.hi][random.below(2)])
+            let deviation = |disturbance: &crate::kernel::Disturbance| {
+                [disturbance.range(); LANES].map(|range| [range.lo, range.hi][random.below(2)])
             };
-            let winds: Vec<_> =
-                if gusts { self.chart.system.disturbances.iter().map(gust).collect() } else { self.calm.clone() };
+            let disturbances: Vec<_> = if deviations {
+                self.chart.system.disturbances.iter().map(deviation).collect()
+            } else {
+                self.nominal.clone()
+            };
             self.mark_collisions(blocked, states, &mut collides);
             // A misread state is taken to move as its reading would, which is near enough for training.
             let misread = |error: &f64| [(); LANES].map(|()| [-error, *error][random.below(2)]);
-            let errors: Vec<_> = self.sensor_errors.iter().filter(|_| gusts).map(misread).collect();
+            let errors: Vec<_> = self.sensor_errors.iter().filter(|_| deviations).map(misread).collect();
             let shift = |states: &mut [Lanes], sign: f64| {
                 let pairs = states.as_flattened_mut().iter_mut().zip(errors.as_flattened());
                 pairs.for_each(|(x, error)| *x += sign * error);
             };
             shift(states, 1.0);
-            simulator.step(states, &winds);
+            simulator.step(states, &disturbances);
             shift(states, -1.0);
             self.mark_collisions(blocked, states, &mut collides);
             for lane in 0..count {
@@ -208,17 +211,17 @@ impl<'w> World<'w> {
                 if runs.iter().all(Option::is_none) {
                     return costs;
                 }
-                let (rest, rate, mut collides) = (*cost_to_go.at(&states), *step_cost.at(&states), [false; LANES]);
+                let (remaining, rate, mut collides) = (*cost_to_go.at(&states), *step_cost.at(&states), [false; LANES]);
                 for _ in 0..stride {
                     self.mark_collisions(&mut blocked, &states, &mut collides);
-                    simulator.step(&mut states, &self.calm);
+                    simulator.step(&mut states, &self.nominal);
                 }
                 for (lane, run) in runs.iter_mut().enumerate() {
                     *run = run.and_then(|(index, steps, cost)| {
-                        if rest[lane] <= finish.level {
-                            costs[index] = cost + rest[lane];
+                        if remaining[lane] <= finish.level {
+                            costs[index] = cost + remaining[lane];
                         }
-                        let goes_on = rest[lane] > finish.level && !collides[lane] && steps < finish.max_steps;
+                        let goes_on = remaining[lane] > finish.level && !collides[lane] && steps < finish.max_steps;
                         goes_on.then_some((index, steps + stride, cost + stride as f64 * rate[lane]))
                     });
                 }
@@ -228,8 +231,8 @@ impl<'w> World<'w> {
     }
 
     /// The least value of v at which one of `points` shows a fault, or else more than its greatest.
-    pub fn first_fault(&self, potential: &Potential, points: &Points) -> f64 {
-        let tape = potential.tape();
+    pub fn first_fault(&self, lyapunov: &LyapunovFunction, points: &Points) -> f64 {
+        let tape = lyapunov.tape();
         let (values, after) = (points.evaluate(&tape), self.successors(points, false).evaluate(&tape));
         let faults =
             values.iter().zip(after).filter(|(before, after)| **before > 0.0 && (after >= *before || after.is_nan()));

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::simulate::{Finish, Points, World};
-use crate::kernel::lyapunov::Potential;
+use crate::kernel::lyapunov::LyapunovFunction;
 
 /// Pixels over two states, row by row from the bottom.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -15,8 +15,8 @@ pub struct Slice {
 }
 
 /// `regions` are the proven one and the quadratic's, each with its level.
-pub fn slices(world: &World<'_>, finish: &Finish, regions: [(&Potential, f64); 2]) -> Vec<Slice> {
-    let (centre, tapes) = (&regions[0].0.centre, regions.map(|(potential, level)| (potential.tape(), level)));
+pub fn slices(world: &World<'_>, finish: &Finish, regions: [(&LyapunovFunction, f64); 2]) -> Vec<Slice> {
+    let (centre, tapes) = (&regions[0].0.centre, regions.map(|(lyapunov, level)| (lyapunov.tape(), level)));
     let size = if centre.len() <= 2 { 200 } else { 96 };
     let slice = |axes: [usize; 2]| {
         let mut points = Points { axes: centre.len(), values: centre.repeat(size * size) };

@@ -10,7 +10,7 @@ use super::linear::rows;
 use super::network::{Network, Optimiser, Pass};
 use super::simulate::{Finish, Points, World};
 use crate::kernel::arithmetic::each;
-use crate::kernel::lyapunov::Potential;
+use crate::kernel::lyapunov::LyapunovFunction;
 use crate::parallel::in_tasks;
 use crate::search::random::Random;
 
@@ -63,7 +63,7 @@ enum Phase {
 
 pub struct Trainer<'t> {
     world: &'t World<'t>,
-    potential: Potential,
+    lyapunov: LyapunovFunction,
     network: Network,
     optimiser: Optimiser,
     random: Random,
@@ -151,7 +151,7 @@ impl<'t> Trainer<'t> {
     /// `costs` are those of `survey`. None if too few states converge to learn from.
     pub fn new(
         world: &'t World<'t>,
-        quadratic: &Potential,
+        quadratic: &LyapunovFunction,
         finish: &Finish,
         (survey, costs): (&Points, &[f64]),
         hidden: &[usize],
@@ -176,7 +176,7 @@ impl<'t> Trainer<'t> {
         let network = Network::new(&sizes, &mut random);
         let mut trainer = Self {
             world,
-            potential: Potential { floor: (FLOOR / axes as f64).sqrt(), ..quadratic.clone() },
+            lyapunov: LyapunovFunction { floor: (FLOOR / axes as f64).sqrt(), ..quadratic.clone() },
             optimiser: Optimiser::new(&network),
             network,
             random,
@@ -218,18 +218,19 @@ impl<'t> Trainer<'t> {
 
     /// Chooses coordinates in which the converging states are about a unit from the equilibrium on each axis.
     fn whiten(&mut self) -> Option<()> {
-        let (axes, centre) = (self.inside.axes, &self.potential.centre);
+        let (axes, centre) = (self.inside.axes, &self.lyapunov.centre);
         let moment =
             |a: usize, b: usize| self.inside.iter().map(|x| (x[a] - centre[a]) * (x[b] - centre[b])).sum::<f64>();
         self.unframe = (DMatrix::from_fn(axes, axes, moment) / self.inside.count() as f64).cholesky()?.l();
-        self.potential.frame = rows(&self.unframe.clone().try_inverse()?);
+        self.lyapunov.frame = rows(&self.unframe.clone().try_inverse()?);
         Some(())
     }
 
-    /// `from`, drawn towards the equilibrium by `scale`, shaken by `blur` in the network's units, and held in range.
-    fn push_near(&mut self, points: &mut Points, from: &[f64], scale: f64, blur: f64) {
-        let noise: crate::kernel::Floats = from.iter().map(|_| self.random.between(-blur, blur)).collect();
-        for (axis, (centre, range)) in self.potential.centre.iter().zip(&self.world.ranges).enumerate() {
+    /// `from`, drawn towards the equilibrium by `scale`, shaken by `rounding_bound` in the network's units, and held in range.
+    fn push_near(&mut self, points: &mut Points, from: &[f64], scale: f64, rounding_bound: f64) {
+        let noise: crate::kernel::Floats =
+            from.iter().map(|_| self.random.between(-rounding_bound, rounding_bound)).collect();
+        for (axis, (centre, range)) in self.lyapunov.centre.iter().zip(&self.world.ranges).enumerate() {
             let shake: f64 = self.unframe.row(axis).iter().zip(&noise).map(|(factor, noise)| factor * noise).sum();
             points.values.push((centre + scale * (from[axis] - centre) + shake).clamp(range.lo, range.hi));
         }
@@ -248,7 +249,7 @@ impl<'t> Trainer<'t> {
     }
 
     fn add(&mut self, points: &Points, fates: impl Iterator<Item = Fate>) {
-        let Potential { frame, centre, .. } = &self.potential;
+        let LyapunovFunction { frame, centre, .. } = &self.lyapunov;
         let framed = |offset: &dyn Fn(usize) -> f64, list: &mut Vec<f32>| {
             list.extend(
                 frame
@@ -257,7 +258,7 @@ impl<'t> Trainer<'t> {
             );
         };
         points.iter().for_each(|x| framed(&|axis| x[axis] - centre[axis], &mut self.pool.states));
-        let calm = self.world.successors(points, false);
+        let nominal = self.world.successors(points, false);
         if self.pool.fates.is_empty() {
             let pace = |(x, next): (&[f64], &[f64])| {
                 let [mut step, mut offset] = [Vec::new(), Vec::new()];
@@ -266,12 +267,12 @@ impl<'t> Trainer<'t> {
                 f64::from(length(step.into_iter()) / length(offset.into_iter()))
             };
             let paces: Vec<_> =
-                points.iter().zip(calm.iter()).take(4096).map(pace).filter(|pace| pace.is_finite()).collect();
+                points.iter().zip(nominal.iter()).take(4096).map(pace).filter(|pace| pace.is_finite()).collect();
             self.stretch = (0.003 * paces.len() as f64 / paces.iter().sum::<f64>()).max(1.0);
             self.haste *= self.stretch as f32;
         }
-        let gusty = self.world.is_disturbed().then(|| self.world.successors(points, true));
-        for (successors, list) in [Some(calm), gusty].iter().flatten().zip(&mut self.pool.successors) {
+        let disturbed = self.world.is_disturbed().then(|| self.world.successors(points, true));
+        for (successors, list) in [Some(nominal), disturbed].iter().flatten().zip(&mut self.pool.successors) {
             for (x, next) in points.iter().zip(successors.iter()) {
                 framed(&|axis| x[axis] - centre[axis] + self.stretch * (next[axis] - x[axis]), list);
             }
@@ -294,7 +295,7 @@ impl<'t> Trainer<'t> {
 
     /// The views of some states, and the features of each state and successor after those of the equilibrium.
     fn view<'p>(&self, states: &[usize], pass: &'p mut Pass) -> (Vec<View>, &'p [[f32; 16]]) {
-        let (axes, pool, floor) = (self.inside.axes, &self.pool, (self.potential.floor * self.potential.floor) as f32);
+        let (axes, pool, floor) = (self.inside.axes, &self.pool, (self.lyapunov.floor * self.lyapunov.floor) as f32);
         let pair = |&state: &usize| {
             // A disturbance must not push a state out, and may do as it likes deep inside.
             let is_outer = matches!(pool.fates[state], Fate::Converges(value) if value > 0.55) && state % 2 == 1;
@@ -336,12 +337,12 @@ impl<'t> Trainer<'t> {
             let place = |(axis, centre): (usize, &f64)| {
                 centre + self.unframe.row(axis).iter().zip(z).map(|(a, &z)| a * f64::from(z)).sum::<f64>()
             };
-            let (from, blur): (Vec<_>, _) = (
-                self.potential.centre.iter().enumerate().map(place).collect(),
+            let (from, rounding_bound): (Vec<_>, _) = (
+                self.lyapunov.centre.iter().enumerate().map(place).collect(),
                 0.05 * f64::from(length(z.iter().copied())),
             );
             if length(z.iter().copied()) > 0.02 {
-                self.push_near(&mut points, &from, 1.0, blur);
+                self.push_near(&mut points, &from, 1.0, rounding_bound);
             }
         }
         let known = self.pool.fates.len();
@@ -414,8 +415,8 @@ impl<'t> Trainer<'t> {
         }
     }
 
-    pub fn potential(&self) -> Potential {
-        Potential { layers: self.network.export(), ..self.potential.clone() }
+    pub fn lyapunov(&self) -> LyapunovFunction {
+        LyapunovFunction { layers: self.network.export(), ..self.lyapunov.clone() }
     }
 }
 

@@ -36,15 +36,15 @@ pub struct Kinked<'k> {
     /// For each attempt, the slopes of its best bound along the axes.
     slopes: Vec<f64>,
     /// For each attempt, what each axis costs it.
-    blame: Vec<f64>,
+    branching_scores: Vec<f64>,
     mix: Vec<(usize, Row)>,
     values: [Vec<f64>; 3],
 }
 
 impl<'k> Kinked<'k> {
     pub fn new(problem: &'k Problem<'k>, whole: &'k Piecewise) -> Self {
-        let (scratch, objectives, attempts, slopes, blame, mix, values) = Default::default();
-        Self { problem, whole, scratch, objectives, attempts, slopes, blame, mix, values }
+        let (scratch, objectives, attempts, slopes, branching_scores, mix, values) = Default::default();
+        Self { problem, whole, scratch, objectives, attempts, slopes, branching_scores, mix, values }
     }
 
     fn excesses(&self, open: &Open, position: usize) -> &'k [usize] {
@@ -58,7 +58,7 @@ impl<'k> Kinked<'k> {
             let ways = excesses.iter().copied().map(Some).chain((excesses.len() > 1).then_some(None));
             self.attempts.extend(ways.map(|excess| Attempt { position, excess, least: f64::MIN }));
         }
-        for list in [&mut self.slopes, &mut self.blame] {
+        for list in [&mut self.slopes, &mut self.branching_scores] {
             list.clear();
             list.resize(self.attempts.len() * open.sides.len(), 0.0);
         }
@@ -105,7 +105,12 @@ impl<'k> Kinked<'k> {
             if own.least <= 0.0
                 && self.attempts.iter().all(|other| other.position != own.position || other.least <= own.least)
             {
-                self.objectives.blame(function, &self.mix, lane, &mut self.blame[(first + lane) * axes..][..axes]);
+                self.objectives.branching_scores(
+                    function,
+                    &self.mix,
+                    lane,
+                    &mut self.branching_scores[(first + lane) * axes..][..axes],
+                );
             }
         }
     }
@@ -206,15 +211,15 @@ impl Prover for Kinked<'_> {
                 open.miss =
                     open.miss.min(findings.probe(self.problem, &open.clauses, point, |excess| excesses[excess]));
             }
-            let blame = |axis: usize| {
+            let branching_scores = |axis: usize| {
                 let of = |attempt: &usize| {
-                    self.blame[attempt * axes + axis]
+                    self.branching_scores[attempt * axes + axis]
                         + SLOPE_WEIGHT * self.slopes[attempt * axes + axis].abs() * whole[axis].radius()
                 };
                 nearest.iter().map(of).sum::<f64>() * open.sides[axis].width() / whole[axis].width()
             };
-            let blame: crate::kernel::Floats = (0..axes).map(blame).collect();
-            stack.extend(findings.halve(open, &blame).map(|half| (half, level + 1)));
+            let branching_scores: crate::kernel::Floats = (0..axes).map(branching_scores).collect();
+            stack.extend(findings.halve(open, &branching_scores).map(|half| (half, level + 1)));
         }
         findings.open.extend(stack.into_iter().map(|(open, _)| open));
         findings

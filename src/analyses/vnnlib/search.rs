@@ -66,13 +66,16 @@ impl Findings {
         miss
     }
 
-    /// The halves of a box, on the axis with the most `blame`.
-    pub fn halve(&mut self, open: Open, blame: &[f64]) -> impl Iterator<Item = Open> + use<> {
+    /// The halves of a box, on the axis with the most `branching_scores`.
+    pub fn halve(&mut self, open: Open, branching_scores: &[f64]) -> impl Iterator<Item = Open> + use<> {
         let has_room = |&axis: &usize| {
             open.sides[axis].lo < open.sides[axis].mid() && open.sides[axis].mid() < open.sides[axis].hi
         };
-        let axis =
-            axis_to_split((0..open.sides.len()).filter(has_room), |axis| blame[axis], |axis| open.sides[axis].width());
+        let axis = axis_to_split(
+            (0..open.sides.len()).filter(has_room),
+            |axis| branching_scores[axis],
+            |axis| open.sides[axis].width(),
+        );
         if axis.is_none() {
             self.has_given_up = true;
             let point: Vec<_> = open.sides.iter().map(|side| side.mid()).collect();

@@ -22,7 +22,7 @@ struct Bound {
     /// The least value of the form at the centre.
     offset: f64,
     rises: Vec<f64>,
-    blame: Vec<f64>,
+    branching_scores: Vec<f64>,
 }
 
 impl<'s> Smooth<'s> {
@@ -47,10 +47,15 @@ impl<'s> Smooth<'s> {
             let form = self.relaxed.affine(excess);
             for (lane, bounds) in bounds.iter_mut().enumerate() {
                 let rises = axes.clone().map(|axis| form.rise(lane, axis)).collect();
-                let blame =
-                    axes.clone().map(|axis| form.blame(lane, axis) + SLOPE_WEIGHT * form.rise(lane, axis).abs());
-                bounds[excess] =
-                    Bound { least: form.range.lo[lane], offset: form.offset(lane).lo, rises, blame: blame.collect() };
+                let branching_scores = axes
+                    .clone()
+                    .map(|axis| form.branching_scores(lane, axis) + SLOPE_WEIGHT * form.rise(lane, axis).abs());
+                bounds[excess] = Bound {
+                    least: form.range.lo[lane],
+                    offset: form.offset(lane).lo,
+                    rises,
+                    branching_scores: branching_scores.collect(),
+                };
             }
         }
         bounds
@@ -72,7 +77,8 @@ impl<'s> Smooth<'s> {
         });
         let nearest =
             open.clauses.iter().filter_map(|&clause| of_clause(clause).max_by(|a, b| a.least.total_cmp(&b.least)));
-        let level = Bound { rises: vec![0.0; whole.len()], blame: vec![0.0; whole.len()], ..Bound::default() };
+        let level =
+            Bound { rises: vec![0.0; whole.len()], branching_scores: vec![0.0; whole.len()], ..Bound::default() };
         nearest.min_by(|a, b| a.least.total_cmp(&b.least)).cloned().unwrap_or(level)
     }
 }
@@ -119,7 +125,7 @@ impl Prover for Smooth<'_> {
             for (lane, (open, guide)) in left.into_iter().enumerate() {
                 let excess = |excess: usize| self.relaxed.range(excess).get(lane).mid();
                 let miss = findings.probe(self.problem, &open.clauses, &points[lane], excess);
-                let halves = findings.halve(Open { miss, ..open }, &guide.blame);
+                let halves = findings.halve(Open { miss, ..open }, &guide.branching_scores);
                 findings.open.extend(halves);
             }
         }

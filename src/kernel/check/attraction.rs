@@ -1,7 +1,7 @@
 //! Checks a region of attraction: the obligations hold on every box that may meet its level set.
 
 use crate::kernel::arithmetic::{LANES, Precision};
-use crate::kernel::lyapunov::{Basin, Chart, Checks, Flaw, Obligations, Setting};
+use crate::kernel::lyapunov::{Chart, Checks, Flaw, Obligations, RegionOfAttraction, Setting};
 use crate::kernel::{Piece, Regulator};
 use crate::parallel::in_tasks;
 
@@ -35,18 +35,20 @@ fn cover(obligations: &Obligations, chart: &Chart, level: f64) -> Result<usize, 
         {
             let Some(flaw) = finding.flaw.filter(|_| finding.value[0] <= level) else { continue };
             let is_hopeless = bounded > budget || (finding.rises && finding.value[1] <= level);
-            let axis =
-                piece.axis_to_split(|&axis| !is_hopeless && piece.halvings(axis) < Piece::MAX_HALVINGS, &finding.blame);
+            let axis = piece.axis_to_split(
+                |&axis| !is_hopeless && piece.halvings(axis) < Piece::MAX_HALVINGS,
+                &finding.branching_scores,
+            );
             open.extend(piece.halves(axis.ok_or_else(|| (flaw, piece.centre(&ranges)))?));
         }
     }
     Ok(bounded)
 }
 
-/// Whether `basin` has the form of a region for `setting`.
-pub fn fits(basin: &Basin, setting: &Setting) -> bool {
+/// Whether `attraction` has the form of a region for `setting`.
+pub fn fits(attraction: &RegionOfAttraction, setting: &Setting) -> bool {
     let (states, inputs) = (setting.system.states.len(), setting.system.inputs.len());
-    let law_fits = match (&setting.attraction.regulator, &basin.law) {
+    let law_fits = match (&setting.attraction.regulator, &attraction.law) {
         (Regulator::Lqr { .. }, Some(law)) => {
             [law.centre.len(), law.offsets.len(), law.gains.len()] == [states, inputs, inputs]
                 && law.gains.iter().all(|row| row.len() == states)
@@ -54,17 +56,17 @@ pub fn fits(basin: &Basin, setting: &Setting) -> bool {
         (Regulator::Formula(_), law) => law.is_none(),
         _ => false,
     };
-    let is_near = basin.rest.len() == states
-        && basin.rest.iter().all(|side| side.is_defined())
-        && setting.is_near(&basin.potential.centre);
+    let is_near = attraction.equilibrium.len() == states
+        && attraction.equilibrium.iter().all(|side| side.is_defined())
+        && setting.is_near(&attraction.lyapunov.centre);
     let is_level = |level: f64| level >= 0.0 && Precision::Float32.round(level) == level;
     law_fits
-        && basin.potential.fits(states)
+        && attraction.lyapunov.fits(states)
         && is_near
-        && is_level(basin.level)
-        && is_level(basin.handover_level())
-        && basin.handover_level() <= basin.level
-        && (basin.handover_level.is_none() || setting.in_readings.is_some())
+        && is_level(attraction.level)
+        && is_level(attraction.handover_level())
+        && attraction.handover_level() <= attraction.level
+        && (attraction.handover_level.is_none() || setting.in_readings.is_some())
 }
 
 /// What is not shown below a level, and where.
@@ -74,20 +76,20 @@ pub struct Failure {
     pub place: Vec<f64>,
 }
 
-/// The number of boxes that it took. `basin` must [fit](fits).
-pub fn check(basin: &Basin, setting: &Setting) -> Result<usize, Failure> {
+/// The number of boxes that it took. `attraction` must [fit](fits).
+pub fn check(attraction: &RegionOfAttraction, setting: &Setting) -> Result<usize, Failure> {
     let up_to = |level: f64, obligations: Result<Obligations, Flaw>, chart: &Chart| {
-        let obligations = obligations.map_err(|flaw| (flaw, basin.potential.centre.clone()));
+        let obligations = obligations.map_err(|flaw| (flaw, attraction.lyapunov.centre.clone()));
         obligations.and_then(|own| cover(&own, chart, level)).map_err(|(flaw, place)| Failure { level, flaw, place })
     };
-    if let Some(in_readings) = setting.in_readings.as_ref().filter(|_| basin.handover_level() > 0.0) {
+    if let Some(in_readings) = setting.in_readings.as_ref().filter(|_| attraction.handover_level() > 0.0) {
         let chart = in_readings.chart();
-        up_to(basin.handover_level(), setting.handover_obligations(in_readings, &chart, basin), &chart)?;
+        up_to(attraction.handover_level(), setting.handover_obligations(in_readings, &chart, attraction), &chart)?;
     }
-    if basin.level == 0.0 {
+    if attraction.level == 0.0 {
         return Ok(0);
     }
     let chart = setting.chart();
-    let law = setting.law(&chart, basin.law.as_ref());
-    up_to(basin.level, Obligations::new(&chart, &law, &basin.potential, Some(&basin.rest)), &chart)
+    let law = setting.law(&chart, attraction.law.as_ref());
+    up_to(attraction.level, Obligations::new(&chart, &law, &attraction.lyapunov, Some(&attraction.equilibrium)), &chart)
 }

@@ -2,7 +2,7 @@
 
 use crate::kernel::Piece;
 use crate::kernel::arithmetic::Interval;
-use crate::kernel::relax::{Labeller, Labelling};
+use crate::kernel::relax::{LabelBounds, Labeller};
 use crate::parallel::in_tasks;
 
 /// A restriction is made from the whole function after this many halvings.
@@ -46,20 +46,20 @@ fn descend<'r>(
 }
 
 /// Whether a row's label holds on its box, bounded in ever smaller parts.
-fn holds_in_parts(labelling: &mut Labelling<'_>, row: &Row, ranges: &[Interval]) -> bool {
+fn holds_in_parts(label_bounds: &mut LabelBounds<'_>, row: &Row, ranges: &[Interval]) -> bool {
     let mut open = vec![row.piece.clone()];
     for _ in 0..MAX_PARTS {
         let Some(piece) = open.pop() else { return true };
         // A restriction has tighter rounding errors than those that it was made with, so it is restricted again.
         for level in 0..3 {
-            labelling.bound([(piece.sides(ranges), level)].into_iter());
-            if labelling.label(0).is_some() || labelling.batch_size() > 1 {
+            label_bounds.bound([(piece.sides(ranges), level)].into_iter());
+            if label_bounds.label(0).is_some() || label_bounds.batch_size() > 1 {
                 break;
             }
         }
         match (
-            labelling.label(0),
-            piece.axis_to_split(|&axis| piece.halvings(axis) < Piece::MAX_HALVINGS, labelling.blame(0)),
+            label_bounds.label(0),
+            piece.axis_to_split(|&axis| piece.halvings(axis) < Piece::MAX_HALVINGS, label_bounds.branching_scores(0)),
         ) {
             (Some(label), _) if label == row.label => {}
             (None, Some(axis)) => open.extend(piece.halves(axis)),
@@ -88,11 +88,11 @@ pub fn check(rows: &[Row], labeller: &Labeller, ranges: &[Interval]) -> Result<(
         }
         lineage.last().into_iter().for_each(|&(_, family)| families[family].push(visit));
     }
-    let check = |[labelling, spare]: &mut [Labelling<'_>; 2], families: &[Vec<&(Piece, usize, Option<&Row>)>]| {
+    let check = |[label_bounds, spare]: &mut [LabelBounds<'_>; 2], families: &[Vec<&(Piece, usize, Option<&Row>)>]| {
         for batch in families.iter().flat_map(|family| family.chunks(batch_size)) {
-            labelling.bound(batch.iter().map(|(piece, level, _)| (piece.sides(ranges), *level)));
+            label_bounds.bound(batch.iter().map(|(piece, level, _)| (piece.sides(ranges), *level)));
             for (lane, row) in batch.iter().enumerate().filter_map(|(lane, visit)| Some((lane, visit.2?))) {
-                if labelling.label(lane) != Some(row.label) && !holds_in_parts(spare, row, ranges) {
+                if label_bounds.label(lane) != Some(row.label) && !holds_in_parts(spare, row, ranges) {
                     return Err(format!(
                         "line {}: the label is not shown to be {} throughout the box",
                         row.line, row.label

@@ -9,16 +9,16 @@ impl Graph {
     /// The slopes of `roots` along a direction, which `speed` gives for each variable that moves.
     ///
     /// At a kink the slope is a hull of both sides. Across a jump it is undefined.
-    pub fn slopes(&mut self, roots: &[Id], speed: impl Fn(Var) -> Option<Id>) -> Vec<Id> {
+    pub fn derivatives(&mut self, roots: &[Id], speed: impl Fn(Var) -> Option<Id>) -> Vec<Id> {
         let zero = self.number(0);
-        let mut slopes = FxHashMap::default();
+        let mut derivatives = FxHashMap::default();
         for id in self.needed_by(roots) {
             let node = self.node(id).clone();
-            let of = |operand: Id| slopes.get(&operand).copied().unwrap_or(zero);
+            let of = |operand: Id| derivatives.get(&operand).copied().unwrap_or(zero);
             let slope = match node {
                 Node::Var(var) => speed(var),
                 // A node that is missing does not move; one whose slope is zero may still jump.
-                _ if node.operands().iter().all(|operand| !slopes.contains_key(operand)) => None,
+                _ if node.operands().iter().all(|operand| !derivatives.contains_key(operand)) => None,
                 Node::Sum(_, terms) => {
                     Some(self.sum(Exact::ZERO, terms.into_iter().map(|(id, factor)| (of(id), factor))))
                 }
@@ -29,13 +29,13 @@ impl Graph {
                 Node::Select(condition, yes, no) => {
                     let inside = self.select(condition, of(yes), of(no));
                     let jump =
-                        if slopes.contains_key(&condition) { self.unary(Unary::Steady, condition) } else { zero };
+                        if derivatives.contains_key(&condition) { self.unary(Unary::Steady, condition) } else { zero };
                     Some(self.add(inside, jump))
                 }
             };
-            slopes.extend(slope.map(|slope| (id, slope)));
+            derivatives.extend(slope.map(|slope| (id, slope)));
         }
-        roots.iter().map(|root| slopes.get(root).copied().unwrap_or(zero)).collect()
+        roots.iter().map(|root| derivatives.get(root).copied().unwrap_or(zero)).collect()
     }
 
     /// `1 + sign * x²`.

@@ -89,8 +89,8 @@ impl Chart {
     }
 
     /// A variable other than a state, with each disturbance at the middle of its range.
-    pub fn calm(&self, var: Var) -> Interval {
-        let Var::Disturbance(wind) = var else { return Interval::UNDEFINED };
-        (&self.system.disturbances[wind].lo + &self.system.disturbances[wind].hi).scaled(1, 2).enclosure()
+    pub fn nominal(&self, var: Var) -> Interval {
+        let Var::Disturbance(disturbance) = var else { return Interval::UNDEFINED };
+        (&self.system.disturbances[disturbance].lo + &self.system.disturbances[disturbance].hi).scaled(1, 2).enclosure()
     }
 }

@@ -3,21 +3,21 @@
 use nalgebra::DMatrix;
 
 use super::matrix::{Matrix, column, exactly, norm, product, sum};
-use super::{Chart, Slopes};
+use super::{Chart, Jacobian};
 use crate::kernel::arithmetic::Interval;
 use crate::kernel::{Feedback, Function, Var};
 
 const MAX_SERIES_TERMS: usize = 400;
 /// The radii, as shares of the ranges, between which the equilibrium and the core are looked for.
-const REST_RADII: [f64; 2] = [1e-17, 1e-7];
+const EQUILIBRIUM_RADII: [f64; 2] = [1e-17, 1e-7];
 const CORE_RADII: [f64; 2] = [4e-9, 0.05];
 
-/// A plant under a law, without disturbances, and its slopes.
+/// A plant under a law, without disturbances, and its Jacobian.
 pub struct Neighbourhood<'n> {
     chart: &'n Chart,
-    law: Slopes,
+    law: Jacobian,
     /// The rates of a true flow, or else the step. It is zero at an equilibrium.
-    field: Slopes,
+    field: Jacobian,
     feedback: Feedback,
 }
 
@@ -26,30 +26,31 @@ impl<'n> Neighbourhood<'n> {
         let (system, states) = (&chart.system, chart.system.states.len());
         Self {
             chart,
-            law: Slopes::new(&system.applied(law, chart.precision), states, 0),
-            field: Slopes::new(&system.field(), states, system.inputs.len()),
+            law: Jacobian::new(&system.applied(law, chart.precision), states, 0),
+            field: Jacobian::new(&system.field(), states, system.inputs.len()),
             feedback: Feedback::new(system, law, chart.precision),
         }
     }
 
-    /// With the law fed from `sampled` and the plant in `moving`: the field, its slopes with the input held, and
+    /// With the law fed from `sampled` and the plant in `moving`: the field, its Jacobian with the input held, and
     /// those in closed loop.
     fn field(&self, sampled: &[Interval], moving: &[Interval]) -> (Vec<Interval>, Matrix, Matrix) {
         let (inputs, gains) = self.law.on(sampled, &[], |_| Interval::UNDEFINED);
-        let (field, slopes) = self.field.on(moving, &inputs, |var| self.chart.calm(var));
-        let held = slopes.columns(0, moving.len()).into_owned();
-        let closed = sum(&held, &product(&slopes.columns(moving.len(), inputs.len()).into_owned(), &gains));
+        let (field, jacobian) = self.field.on(moving, &inputs, |var| self.chart.nominal(var));
+        let held = jacobian.columns(0, moving.len()).into_owned();
+        let closed = sum(&held, &product(&jacobian.columns(moving.len(), inputs.len()).into_owned(), &gains));
         (field, held, closed)
     }
 
     /// A tiny box around `centre` that holds an equilibrium, by Krawczyk's test.
-    pub fn rest(&self, centre: &[f64]) -> Option<Vec<Interval>> {
+    pub fn equilibrium(&self, centre: &[f64]) -> Option<Vec<Interval>> {
         let point: Vec<_> = centre.iter().copied().map(Interval::point).collect();
-        let ((residual, _, slopes), size) = (self.field(&point, &point), centre.len());
-        let inverse = exactly(&-slopes.map(Interval::mid).try_inverse()?);
+        let ((residual, _, jacobian), size) = (self.field(&point, &point), centre.len());
+        let inverse = exactly(&-jacobian.map(Interval::mid).try_inverse()?);
         let (correction, ranges) = (product(&inverse, &column(&residual)), self.chart.ranges());
-        let mut shares =
-            std::iter::successors(Some(REST_RADII[0]), |share| Some(8.0 * share).filter(|&own| own < REST_RADII[1]));
+        let mut shares = std::iter::successors(Some(EQUILIBRIUM_RADII[0]), |share| {
+            Some(8.0 * share).filter(|&own| own < EQUILIBRIUM_RADII[1])
+        });
         shares.find_map(|share| {
             let offsets: Vec<_> = ranges.iter().map(|range| Interval::symmetric(share * range.width())).collect();
             let sides: Vec<_> = point.iter().zip(&offsets).map(|(&x, &offset)| x + offset).collect();
@@ -65,15 +66,22 @@ impl<'n> Neighbourhood<'n> {
     }
 
     /// On a box around the equilibrium, the step is one of these matrices times the offset from it.
-    fn step_slopes(&self, sides: &[Interval]) -> Option<Matrix> {
+    fn step_jacobian(&self, sides: &[Interval]) -> Option<Matrix> {
         let Some(flow) = &self.chart.system.flow else { return Some(self.field(sides, sides).2) };
         let mut images = self.feedback.images();
-        images.bound(|_, var| if let Var::State(state) = var { sides[state] } else { self.chart.calm(var) });
-        let swept: Vec<_> = images.swept.iter().zip(sides).map(|(swept, side)| swept.get(0).hull(*side)).collect();
+        images.bound(|_, var| if let Var::State(state) = var { sides[state] } else { self.chart.nominal(var) });
+        let flowpipe: Vec<_> =
+            images.flowpipe.iter().zip(sides).map(|(flowpipe, side)| flowpipe.get(0).hull(*side)).collect();
         // At the ends of its range a state may be held, and the rates then say nothing.
-        self.chart.system.states.iter().zip(&swept).all(|(state, &swept)| state.surrounds(swept)).then_some(())?;
-        // The step Z solves Z' = held Z + closed from Z = 0. This series holds though the slopes vary in time.
-        let ((_, held, closed), period) = (self.field(sides, &swept), flow.period());
+        self.chart
+            .system
+            .states
+            .iter()
+            .zip(&flowpipe)
+            .all(|(state, &flowpipe)| state.surrounds(flowpipe))
+            .then_some(())?;
+        // The step Z solves Z' = held Z + closed from Z = 0. This series holds though the Jacobians vary in time.
+        let ((_, held, closed), period) = (self.field(sides, &flowpipe), flow.period());
         let mut term = closed.map(|entry| entry * period);
         let mut total = term.clone();
         for order in 2..MAX_SERIES_TERMS {
@@ -90,16 +98,16 @@ impl<'n> Neighbourhood<'n> {
 
     /// Whether the sum of the squares of `features` strictly falls on `sides`, except at the equilibrium.
     ///
-    /// With e the offset from it, the change is (J D e) · (J (I + D) e + J e), for slopes D of the step and J of
+    /// With e the offset from it, the change is (J D e) · (J (I + D) e + J e), for Jacobians D of the step and J of
     /// the features. In coordinates in which that is about -|e|², Gershgorin's discs show that it is negative.
-    fn falls(&self, features: &Slopes, sides: &[Interval]) -> Option<()> {
-        let step = self.step_slopes(sides)?;
+    fn falls(&self, features: &Jacobian, sides: &[Interval]) -> Option<()> {
+        let step = self.step_jacobian(sides)?;
         let offsets: Vec<_> = sides.iter().map(|side| Interval::symmetric(2.0 * side.radius())).collect();
         let moves = product(&step, &column(&offsets));
         let reached: Vec<_> = sides.iter().zip(&moves).map(|(&side, &step)| side.hull(side + step)).collect();
-        let slopes = features.on(&reached, &[], |_| Interval::UNDEFINED).1;
+        let jacobian = features.on(&reached, &[], |_| Interval::UNDEFINED).1;
         let change = |basis: &Matrix| {
-            let (moved, still) = (product(&slopes, &product(&step, basis)), product(&slopes, basis));
+            let (moved, still) = (product(&jacobian, &product(&step, basis)), product(&jacobian, basis));
             let change = product(&moved.transpose(), &sum(&sum(&moved, &still), &still));
             sum(&change, &change.transpose())
         };
@@ -113,14 +121,18 @@ impl<'n> Neighbourhood<'n> {
         (0..size).all(is_negative).then_some(())
     }
 
-    /// The largest box of the given `shape` around `rest` that [`Self::falls`] accepts.
-    pub fn core(&self, features: &Function, rest: &[Interval], shape: &[f64]) -> Option<Vec<Interval>> {
-        let (features, ranges) = (Slopes::new(features, rest.len(), 0), self.chart.ranges());
+    /// The largest box of the given `shape` around `equilibrium` that [`Self::falls`] accepts.
+    pub fn core(&self, features: &Function, equilibrium: &[Interval], shape: &[f64]) -> Option<Vec<Interval>> {
+        let (features, ranges) = (Jacobian::new(features, equilibrium.len(), 0), self.chart.ranges());
         let widest = shape.iter().zip(&ranges).map(|(own, range)| own / range.width()).fold(0.0, f64::max);
         let shares =
             std::iter::successors(Some(CORE_RADII[1]), |share| Some(0.5 * share).filter(|&own| own > CORE_RADII[0]));
         let around = |share: f64| -> Vec<_> {
-            rest.iter().zip(shape).map(|(&rest, own)| rest + Interval::symmetric(share * own / widest)).collect()
+            equilibrium
+                .iter()
+                .zip(shape)
+                .map(|(&equilibrium, own)| equilibrium + Interval::symmetric(share * own / widest))
+                .collect()
         };
         shares.map(around).find(|sides| self.falls(&features, sides).is_some())
     }

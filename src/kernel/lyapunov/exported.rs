@@ -1,12 +1,12 @@
 //! A proven region of attraction, as the exports and the other claims see it.
 
-use super::{Basin, Blur, Setting, between, exact};
+use super::{RegionOfAttraction, RoundingBound, Setting, between, exact};
 use crate::kernel::arithmetic::{Binary, Precision, Unary};
 use crate::kernel::program::{Domain, Op, Output, Program, Value};
 use crate::kernel::{Function, Graph, Regulator, Status, System};
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct RegionOfAttraction {
+pub struct ExportedRegion {
     pub domain: Domain,
     precision: Precision,
     /// The chart's states from the spec's, and v from the chart's.
@@ -25,14 +25,14 @@ pub struct RegionOfAttraction {
 }
 
 /// Its floats are numbers.
-impl Eq for RegionOfAttraction {}
+impl Eq for ExportedRegion {}
 
-impl RegionOfAttraction {
+impl ExportedRegion {
     /// `plant` is the one that a controller sees.
-    pub fn new(system: &System, setting: &Setting, basin: &Basin) -> Self {
+    pub fn new(system: &System, setting: &Setting, attraction: &RegionOfAttraction) -> Self {
         let (chart, precision) = (setting.chart(), setting.precision);
-        let features = basin.potential.features(&basin.rest);
-        let (value, blur) = (features.sum_of_squares(), Blur::new(&features, &chart));
+        let features = attraction.lyapunov.features(&attraction.equilibrium);
+        let (value, rounding_bound) = (features.sum_of_squares(), RoundingBound::new(&features, &chart));
         let at_most = |level: f64, errors: &[f64]| {
             let graph = &mut Graph::default();
             let states = graph.call(&chart.roll(true), |graph, var| {
@@ -41,7 +41,7 @@ impl RegionOfAttraction {
                 Some(graph.add(reading, error))
             });
             let value = graph.call(&value, |_, var| var.state().map(|state| states[state]))[0];
-            let ends = blur.around(level).map(|end| graph.number(exact(end)));
+            let ends = rounding_bound.around(level).map(|end| graph.number(exact(end)));
             let threshold = graph.binary(Binary::Hull, ends[0], ends[1]);
             let value = graph.unary(Unary::Fence(0), value);
             let holds = if level > 0.0 { graph.at_most(value, threshold) } else { graph.number(0) };
@@ -51,12 +51,12 @@ impl RegionOfAttraction {
             domain: Domain::of_ranges(system, precision),
             precision,
             roll: chart.roll(false),
-            level: basin.level,
-            handover_level: basin.handover_level(),
-            law: setting.written_law(basin.law.as_ref()),
+            level: attraction.level,
+            handover_level: attraction.handover_level(),
+            law: setting.written_law(attraction.law.as_ref()),
             law_is_on_chart: matches!(setting.attraction.regulator, Regulator::Lqr { .. }),
-            holds_state: at_most(basin.level, &setting.sensor_errors()),
-            hands_over: at_most(basin.handover_level(), &[]),
+            holds_state: at_most(attraction.level, &setting.sensor_errors()),
+            hands_over: at_most(attraction.handover_level(), &[]),
             value,
         }
     }

@@ -18,7 +18,7 @@ pub struct Dense {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Potential {
+pub struct LyapunovFunction {
     /// The floats nearest to the equilibrium.
     pub centre: Vec<f64>,
     pub frame: Vec<Vec<f64>>,
@@ -27,7 +27,7 @@ pub struct Potential {
     pub floor: f64,
 }
 
-impl Potential {
+impl LyapunovFunction {
     /// The units of each tanh layer.
     pub fn hidden(&self) -> Vec<usize> {
         self.layers.iter().rev().skip(1).rev().map(|layer| layer.biases.len()).collect()
@@ -64,11 +64,11 @@ impl Potential {
         graph.extract(&values)
     }
 
-    /// The terms whose squares v sums, for an equilibrium somewhere in `rest`.
-    pub fn features(&self, rest: &[Interval]) -> Function {
+    /// The terms whose squares v sums, for an equilibrium somewhere in `equilibrium`.
+    pub fn features(&self, equilibrium: &[Interval]) -> Function {
         let Function { mut graph, outputs } = self.raw_features();
-        let at_rest =
-            Tape::new(&graph, &outputs).enclose(|var| var.state().map_or(Interval::UNDEFINED, |state| rest[state]));
+        let at_rest = Tape::new(&graph, &outputs)
+            .enclose(|var| var.state().map_or(Interval::UNDEFINED, |state| equilibrium[state]));
         let centred = |((feature, value), index): ((_, Interval), u32)| {
             let ends = [value.lo, value.hi].map(|end| graph.number(exact(end)));
             let value = graph.binary(Binary::Hull, ends[0], ends[1]);
@@ -131,14 +131,14 @@ impl Function {
 
 /// How far an export's v may be from the true one.
 #[derive(Clone, Copy, Debug)]
-pub struct Blur {
+pub struct RoundingBound {
     /// Of the features, as a length.
     absolute: f64,
     relative: f64,
 }
 
-impl Blur {
-    /// `features` are those of a [`Potential`].
+impl RoundingBound {
+    /// `features` are those of a [`LyapunovFunction`].
     pub fn new(features: &Function, chart: &Chart) -> Self {
         let precision = chart.precision;
         let (graph, ranges, point) = (&features.graph, chart.ranges(), Interval::point);

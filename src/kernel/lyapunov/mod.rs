@@ -15,9 +15,9 @@ mod setting;
 use serde::{Deserialize, Serialize};
 
 pub use chart::Chart;
-pub use exported::RegionOfAttraction;
-pub use function::{Blur, Dense, Potential};
-pub use jacobian::Slopes;
+pub use exported::ExportedRegion;
+pub use function::{Dense, LyapunovFunction, RoundingBound};
+pub use jacobian::Jacobian;
 pub use obligations::{Checks, Finding, Flaw, Obligations};
 pub use setting::{Law, Setting};
 
@@ -35,19 +35,21 @@ pub struct LinearLaw {
 
 /// All that is needed to check a region again, and to export it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Basin {
+pub struct RegionOfAttraction {
     /// Present if the spec asks for `lqr`.
     pub law: Option<LinearLaw>,
-    pub potential: Potential,
+    #[serde(rename = "potential")]
+    pub lyapunov: LyapunovFunction,
     /// The equilibrium lies in this box.
-    pub rest: Vec<Interval>,
+    #[serde(rename = "rest")]
+    pub equilibrium: Vec<Interval>,
     pub level: f64,
     /// With sensors, the lower level of a reading's v up to which a controller hands over to the law.
     #[serde(default)]
     pub handover_level: Option<f64>,
 }
 
-impl Basin {
+impl RegionOfAttraction {
     pub fn handover_level(&self) -> f64 {
         self.handover_level.unwrap_or(self.level)
     }

@@ -1,7 +1,7 @@
 //! What must hold on a box that may meet the region.
 
 use super::core::Neighbourhood;
-use super::{Blur, Chart, Law, Potential, between};
+use super::{Chart, Law, LyapunovFunction, RoundingBound, between};
 use crate::kernel::arithmetic::{Exact, Interval, LANES, Precision, Truth, Unary};
 use crate::kernel::relax::{Relaxation, Relaxed};
 use crate::kernel::{Batch, Floats, Function, Graph, Tape, Var};
@@ -35,18 +35,18 @@ struct Step {
     /// For a true flow, the inputs alone.
     inputs: Option<Relaxation>,
     /// For each disturbance.
-    winds: Vec<Interval>,
+    disturbances: Vec<Interval>,
 }
 
 pub struct Obligations {
     /// The terms whose squares v sums, in the chart's coordinates.
     pub features: Function,
     /// The equilibrium lies in it.
-    pub rest: Vec<Interval>,
+    pub equilibrium: Vec<Interval>,
     core: Vec<Interval>,
     /// Without disturbances, under the exact law.
-    calm: Step,
-    /// With them, under the exported law. Absent if `calm` covers that too.
+    nominal: Step,
+    /// With them, under the exported law. Absent if `nominal` covers that too.
     rough: Option<Step>,
     /// The terms of a true flow.
     flow: Option<Tape>,
@@ -56,7 +56,7 @@ pub struct Obligations {
     obstacle_count: usize,
     /// Where each state's next value may lie.
     allowed: Vec<Interval>,
-    pub blur: Blur,
+    pub rounding_bound: RoundingBound,
 }
 
 /// What the bounds show on one box.
@@ -70,12 +70,17 @@ pub struct Finding {
     /// The box is in order only for levels of at least this.
     pub needs: f64,
     /// For each axis, how much halving it may help.
-    pub blame: Floats,
+    pub branching_scores: Floats,
 }
 
 impl Step {
     /// A true flow's distance from the polynomial step is `Var::Local`.
-    fn new(chart: &Chart, (law, read_errors): (&Function, &[f64]), features: &Function, winds: Vec<Interval>) -> Self {
+    fn new(
+        chart: &Chart,
+        (law, read_errors): (&Function, &[f64]),
+        features: &Function,
+        disturbances: Vec<Interval>,
+    ) -> Self {
         let (system, mut graph) = (&chart.system, Graph::default());
         let (present, (unclamped, limits)) = (graph.states(system.states.len()), system.unclamped());
         let mut sensed = present.clone();
@@ -103,24 +108,35 @@ impl Step {
             squares.push(graph.power(feature, 2));
         }
         let outputs = [&[graph.total(squares), graph.total(changes)][..], &next].concat();
-        Self { relaxation: Relaxation::new(&Function { graph, outputs }, present.len()), inputs, winds }
+        Self { relaxation: Relaxation::new(&Function { graph, outputs }, present.len()), inputs, disturbances }
     }
 }
 
 impl Obligations {
-    /// Without `rest`, it finds a box that holds the equilibrium.
-    pub fn new(chart: &Chart, law: &Law, potential: &Potential, rest: Option<&[Interval]>) -> Result<Self, Flaw> {
+    /// Without `equilibrium`, it finds a box that holds the equilibrium.
+    pub fn new(
+        chart: &Chart,
+        law: &Law,
+        lyapunov: &LyapunovFunction,
+        equilibrium: Option<&[Interval]>,
+    ) -> Result<Self, Flaw> {
         let (system, neighbourhood) = (&chart.system, Neighbourhood::new(chart, &law.exact));
-        let least = neighbourhood.rest(&potential.centre).ok_or(Flaw::NoEquilibrium)?;
+        let least = neighbourhood.equilibrium(&lyapunov.centre).ok_or(Flaw::NoEquilibrium)?;
         // With room to spare, so that a check with slightly other bounds agrees.
         let roomy = || least.iter().map(|&side| side + Interval::symmetric(16.0 * side.radius())).collect();
-        let rest: Vec<_> = rest.map_or_else(roomy, <[_]>::to_vec);
-        rest.iter().zip(&least).all(|(rest, &least)| rest.contains(least)).then_some(()).ok_or(Flaw::NoEquilibrium)?;
-        let shape = potential.shape().ok_or(Flaw::Core)?;
-        let core = neighbourhood.core(&potential.raw_features(), &rest, &shape).ok_or(Flaw::Core)?;
-        let features = potential.features(&rest);
-        let calm = (0..system.disturbances.len()).map(|wind| chart.calm(Var::Disturbance(wind))).collect();
-        let winds = system.disturbances.iter().map(|wind| wind.range()).collect();
+        let equilibrium: Vec<_> = equilibrium.map_or_else(roomy, <[_]>::to_vec);
+        equilibrium
+            .iter()
+            .zip(&least)
+            .all(|(equilibrium, &least)| equilibrium.contains(least))
+            .then_some(())
+            .ok_or(Flaw::NoEquilibrium)?;
+        let shape = lyapunov.shape().ok_or(Flaw::Core)?;
+        let core = neighbourhood.core(&lyapunov.raw_features(), &equilibrium, &shape).ok_or(Flaw::Core)?;
+        let features = lyapunov.features(&equilibrium);
+        let nominal =
+            (0..system.disturbances.len()).map(|disturbance| chart.nominal(Var::Disturbance(disturbance))).collect();
+        let disturbances = system.disturbances.iter().map(|disturbance| disturbance.range()).collect();
         let exported = (&law.exported, &law.read_errors[..]);
         let is_misread = law.read_errors.iter().enumerate().any(|(state, &error)| error > chart.shift_error(state));
         let is_rough = chart.precision != Precision::Float64 || !system.disturbances.is_empty() || is_misread;
@@ -136,16 +152,16 @@ impl Obligations {
             }
         };
         Ok(Self {
-            calm: Step::new(chart, if is_rough { (&law.exact, &[]) } else { exported }, &features, calm),
-            rough: is_rough.then(|| Step::new(chart, exported, &features, winds)),
+            nominal: Step::new(chart, if is_rough { (&law.exact, &[]) } else { exported }, &features, nominal),
+            rough: is_rough.then(|| Step::new(chart, exported, &features, disturbances)),
             flow: system.flow_terms().map(|terms| terms.tape()),
             true_value: None,
             obstacles: Tape::new(&graph, &obstacles),
             obstacle_count: obstacles.len(),
             allowed: system.states.iter().zip(system.unclamped().1).enumerate().map(allowed).collect(),
-            blur: Blur::new(&features, chart),
+            rounding_bound: RoundingBound::new(&features, chart),
             features,
-            rest,
+            equilibrium,
             core,
         })
     }
@@ -160,23 +176,23 @@ impl Obligations {
             Some(graph.unary(Unary::Fence(0), true_state))
         });
         let value = Relaxation::new(&Function { graph, outputs }, errors.len());
-        self.true_value = Some((value, self.blur.around(level)[0]));
+        self.true_value = Some((value, self.rounding_bound.around(level)[0]));
         self
     }
 
     /// A rough measure of the work for one box, in additions.
     pub fn cost(&self) -> usize {
-        let steps = self.calm.relaxation.cost() * (1 + usize::from(self.rough.is_some()));
-        let inputs = self.calm.inputs.as_ref().map_or(0, Relaxation::cost);
+        let steps = self.nominal.relaxation.cost() * (1 + usize::from(self.rough.is_some()));
+        let inputs = self.nominal.inputs.as_ref().map_or(0, Relaxation::cost);
         steps + inputs + self.obstacles.cost() + self.flow.as_ref().map_or(0, Tape::cost)
     }
 
     pub fn checks(&self) -> Checks<'_> {
         Checks {
             obligations: self,
-            calm: self.calm.relaxation.batch(),
+            nominal: self.nominal.relaxation.batch(),
             rough: self.rough.as_ref().map(|rough| rough.relaxation.batch()),
-            inputs: [Some(&self.calm), self.rough.as_ref()].map(|step| Some(step?.inputs.as_ref()?.batch())),
+            inputs: [Some(&self.nominal), self.rough.as_ref()].map(|step| Some(step?.inputs.as_ref()?.batch())),
             flow: self.flow.as_ref().map(Tape::batch),
             true_value: self.true_value.as_ref().map(|(value, most)| (value.batch(), *most)),
             obstacles: self.obstacles.batch(),
@@ -187,9 +203,9 @@ impl Obligations {
 /// The memory for checking [`LANES`] boxes at once.
 pub struct Checks<'c> {
     obligations: &'c Obligations,
-    calm: Relaxed<'c>,
+    nominal: Relaxed<'c>,
     rough: Option<Relaxed<'c>>,
-    /// Those of the calm step and of the rough one.
+    /// Those of the nominal step and of the rough one.
     inputs: [Option<Relaxed<'c>>; 2],
     flow: Option<Batch<'c>>,
     true_value: Option<(Relaxed<'c>, f64)>,
@@ -197,18 +213,18 @@ pub struct Checks<'c> {
 }
 
 impl Checks<'_> {
-    /// Runs the calm step, or else the rough one.
-    fn run(&mut self, is_calm: bool, side: &impl Fn(usize, usize) -> Interval) {
+    /// Runs the nominal step, or else the rough one.
+    fn run(&mut self, is_nominal: bool, side: &impl Fn(usize, usize) -> Interval) {
         let (step, relaxed) = match (&self.obligations.rough, &mut self.rough) {
-            (Some(step), Some(relaxed)) if !is_calm => (step, relaxed),
-            _ => (&self.obligations.calm, &mut self.calm),
+            (Some(step), Some(relaxed)) if !is_nominal => (step, relaxed),
+            _ => (&self.obligations.nominal, &mut self.nominal),
         };
         let given = |lane: usize, var: Var| match var {
             Var::State(axis) => side(lane, axis),
-            Var::Disturbance(wind) => step.winds[wind],
+            Var::Disturbance(disturbance) => step.disturbances[disturbance],
             _ => Interval::UNDEFINED,
         };
-        if let Some((inputs, terms)) = self.inputs[usize::from(!is_calm)].as_mut().zip(self.flow.as_mut()) {
+        if let Some((inputs, terms)) = self.inputs[usize::from(!is_nominal)].as_mut().zip(self.flow.as_mut()) {
             inputs.run(given);
             for (slot, &var) in self.obligations.flow.iter().flat_map(Tape::vars).enumerate() {
                 match var {
@@ -226,20 +242,21 @@ impl Checks<'_> {
 
     /// Checks up to [`LANES`] boxes. Where v may rise under a disturbance, it must stay below `ceiling`.
     pub fn check<S: AsRef<[Interval]>>(&mut self, boxes: &[S], ceiling: f64) -> Vec<Finding> {
-        let Obligations { core, allowed, blur, obstacle_count, .. } = self.obligations;
+        let Obligations { core, allowed, rounding_bound, obstacle_count, .. } = self.obligations;
         let (axes, side) = (core.len(), |lane: usize, axis: usize| boxes[lane % boxes.len()].as_ref()[axis]);
-        let mut findings = vec![Finding { blame: smallvec::smallvec![0.0; axes], ..Finding::default() }; boxes.len()];
-        let fail = |finding: &mut Finding, flaw: Flaw, blame: &dyn Fn(usize) -> f64| {
+        let mut findings =
+            vec![Finding { branching_scores: smallvec::smallvec![0.0; axes], ..Finding::default() }; boxes.len()];
+        let fail = |finding: &mut Finding, flaw: Flaw, branching_scores: &dyn Fn(usize) -> f64| {
             if *finding.flaw.get_or_insert(flaw) == flaw {
-                finding.blame.iter_mut().enumerate().for_each(|(axis, own)| *own += blame(axis));
+                finding.branching_scores.iter_mut().enumerate().for_each(|(axis, own)| *own += branching_scores(axis));
             }
         };
         let weigh = |form: &crate::kernel::relax::Affine<'_>, lane, axis| {
-            form.blame(lane, axis) + SLOPE_WEIGHT * form.rise(lane, axis).abs()
+            form.branching_scores(lane, axis) + SLOPE_WEIGHT * form.rise(lane, axis).abs()
         };
 
         self.run(true, &side);
-        let change = self.calm.affine(CHANGE);
+        let change = self.nominal.affine(CHANGE);
         for (lane, finding) in findings.iter_mut().enumerate() {
             if !(change.range.hi[lane] < 0.0 || (0..axes).all(|axis| core[axis].contains(side(lane, axis)))) {
                 finding.rises = change.offset(lane).lo > 0.0;
@@ -250,7 +267,7 @@ impl Checks<'_> {
         if self.rough.is_some() {
             self.run(false, &side);
         }
-        let (has_rough, relaxed) = (self.rough.is_some(), self.rough.as_mut().unwrap_or(&mut self.calm));
+        let (has_rough, relaxed) = (self.rough.is_some(), self.rough.as_mut().unwrap_or(&mut self.nominal));
         if has_rough {
             change = relaxed.affine(CHANGE).range;
         }
@@ -263,7 +280,7 @@ impl Checks<'_> {
                 findings.iter_mut().enumerate().filter(|(lane, _)| !allowed.contains(next.range.get(*lane)))
             {
                 fail(finding, Flaw::Range, &|axis| {
-                    next.blame(lane, axis) + if axis == state { 0.0 } else { next.rise(lane, axis).abs() }
+                    next.branching_scores(lane, axis) + if axis == state { 0.0 } else { next.rise(lane, axis).abs() }
                 });
             }
         }
@@ -276,25 +293,25 @@ impl Checks<'_> {
                 }
             }
         }
-        let swept = |lane: usize, axis: usize| match &self.flow {
+        let flowpipe = |lane: usize, axis: usize| match &self.flow {
             Some(terms) => side(lane, axis) + terms.output(axes + axis).get(lane),
             None => side(lane, axis),
         };
         (0..LANES).for_each(|lane| {
-            self.obstacles.load(lane, |var| var.state().map_or(Interval::UNDEFINED, |axis| swept(lane, axis)))
+            self.obstacles.load(lane, |var| var.state().map_or(Interval::UNDEFINED, |axis| flowpipe(lane, axis)))
         });
         self.obstacles.run();
         // A state on an end of its range stays inside if it only moves away from there.
         let sweeps_out = |lane: usize, axis: usize| {
             let sweep = self.flow.as_ref().map_or(Interval::ZERO, |terms| terms.output(axes + axis).get(lane));
-            let (swept, allowed) = (swept(lane, axis), allowed[axis]);
-            !((sweep.lo >= 0.0 || swept.lo >= allowed.lo) && (sweep.hi <= 0.0 || swept.hi <= allowed.hi))
+            let (flowpipe, allowed) = (flowpipe(lane, axis), allowed[axis]);
+            !((sweep.lo >= 0.0 || flowpipe.lo >= allowed.lo) && (sweep.hi <= 0.0 || flowpipe.hi <= allowed.hi))
         };
 
         let value = relaxed.affine(VALUE);
         for (lane, finding) in findings.iter_mut().enumerate() {
             let (exact, change) = (value.range.get(lane), change.get(lane));
-            let errors = [exact, exact + change].map(|value| Interval::symmetric(blur.at(value.hi)));
+            let errors = [exact, exact + change].map(|value| Interval::symmetric(rounding_bound.at(value.hi)));
             let (before, after) = (exact + errors[0], exact + change + errors[1]);
             finding.value = if before.is_defined() { [before.lo.max(0.0), before.hi] } else { [0.0, f64::MAX] };
             if (0..*obstacle_count).any(|obstacle| self.obstacles.output(obstacle).get(lane).truth() != Truth::Never) {
@@ -311,13 +328,11 @@ impl Checks<'_> {
             // Where v may be over the level, a sharper v may be all that it takes.
             if finding.flaw != Some(Flaw::Decrease) || finding.value[1] > ceiling {
                 let total = |of: &dyn Fn(usize) -> f64| (0..axes).map(of).sum::<f64>() + f64::MIN_POSITIVE;
-                let sharpness = |axis: usize| value.blame(lane, axis) + value.rise(lane, axis).abs();
-                let (own, other) = (total(&|axis| finding.blame[axis]), total(&sharpness));
-                finding
-                    .blame
-                    .iter_mut()
-                    .enumerate()
-                    .for_each(|(axis, blame)| *blame = *blame / own + sharpness(axis) / other);
+                let sharpness = |axis: usize| value.branching_scores(lane, axis) + value.rise(lane, axis).abs();
+                let (own, other) = (total(&|axis| finding.branching_scores[axis]), total(&sharpness));
+                finding.branching_scores.iter_mut().enumerate().for_each(|(axis, branching_scores)| {
+                    *branching_scores = *branching_scores / own + sharpness(axis) / other
+                });
             }
         }
         findings

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Basin, Chart, Flaw, LinearLaw, Obligations};
+use super::{Chart, Flaw, LinearLaw, Obligations, RegionOfAttraction};
 use crate::kernel::arithmetic::{Exact, Interval, Precision};
 use crate::kernel::program::Program;
 use crate::kernel::{Attraction, Function, Regulator, State, System};
@@ -60,11 +60,16 @@ impl Setting {
         Chart::new(&self.system, &self.obstacles, &self.given(), self.precision)
     }
 
-    /// What must hold of the readings at which a controller hands over to `basin`. `chart` is that of `in_readings`.
-    pub fn handover_obligations(&self, in_readings: &Self, chart: &Chart, basin: &Basin) -> Result<Obligations, Flaw> {
-        let law = in_readings.law(chart, basin.law.as_ref());
-        let obligations = Obligations::new(chart, &law, &basin.potential, Some(&basin.rest))?;
-        Ok(obligations.with_true_states_below(basin.level, &self.sensor_errors()))
+    /// What must hold of the readings at which a controller hands over to `attraction`. `chart` is that of `in_readings`.
+    pub fn handover_obligations(
+        &self,
+        in_readings: &Self,
+        chart: &Chart,
+        attraction: &RegionOfAttraction,
+    ) -> Result<Obligations, Flaw> {
+        let law = in_readings.law(chart, attraction.law.as_ref());
+        let obligations = Obligations::new(chart, &law, &attraction.lyapunov, Some(&attraction.equilibrium))?;
+        Ok(obligations.with_true_states_below(attraction.level, &self.sensor_errors()))
     }
 
     /// A formula is one of the spec's states, and `lqr` one of the chart's.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Cuts, DenseLayer, Domain, Op, Output, Program, Tables, Value};
 use crate::kernel::arithmetic::{Binary, Interval, Precision};
-use crate::kernel::lyapunov::RegionOfAttraction;
+use crate::kernel::lyapunov::ExportedRegion;
 use crate::kernel::{Function, Graph, Grid, Input, Status, System};
 
 /// All that a controller is made of.
@@ -16,7 +16,7 @@ pub struct Design<'d> {
     /// For each input, its value where nothing is proven, if the spec gives one.
     pub fallback: &'d [Option<Function>],
     /// The regions of attraction that are goals.
-    pub handovers: &'d [Arc<RegionOfAttraction>],
+    pub handovers: &'d [Arc<ExportedRegion>],
     pub tables: Tables,
     pub cuts: Vec<Cuts>,
 }

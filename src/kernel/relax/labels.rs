@@ -18,10 +18,10 @@ pub enum Labeller {
 }
 
 /// A [`Labeller`]'s results on the last boxes, and the memory that it works in.
-pub struct Labelling<'l> {
+pub struct LabelBounds<'l> {
     labeller: &'l Labeller,
     labels: Vec<Option<i64>>,
-    blame: Vec<f64>,
+    branching_scores: Vec<f64>,
     looseness: Vec<f64>,
     axes: usize,
     relaxed: Option<Relaxed<'l>>,
@@ -49,16 +49,16 @@ impl Labeller {
         })
     }
 
-    pub fn start(&self) -> Labelling<'_> {
+    pub fn start(&self) -> LabelBounds<'_> {
         let (relaxed, axes) = match self {
             Self::Kinked(function, _) => (None, function.inputs()),
             Self::Scores(relaxation, _) | Self::Cases(relaxation) => (Some(relaxation.batch()), relaxation.axes()),
         };
-        let (labels, blame, looseness, restrictions, scratch, objectives, values, mix) = Default::default();
-        Labelling {
+        let (labels, branching_scores, looseness, restrictions, scratch, objectives, values, mix) = Default::default();
+        LabelBounds {
             labeller: self,
             labels,
-            blame,
+            branching_scores,
             looseness,
             axes,
             relaxed,
@@ -71,7 +71,7 @@ impl Labeller {
     }
 }
 
-impl Labelling<'_> {
+impl LabelBounds<'_> {
     /// The most boxes that [`Self::bound`] takes.
     pub fn batch_size(&self) -> usize {
         if self.relaxed.is_some() { LANES } else { 1 }
@@ -80,8 +80,8 @@ impl Labelling<'_> {
     /// Each box comes with a level. In batches of one, a box above level 0 lies in the last one a level below.
     pub fn bound<S: AsRef<[Interval]>>(&mut self, boxes: impl Iterator<Item = (S, usize)>) {
         self.labels.clear();
-        self.blame.clear();
-        self.blame.resize(self.axes * self.batch_size(), 0.0);
+        self.branching_scores.clear();
+        self.branching_scores.resize(self.axes * self.batch_size(), 0.0);
         self.looseness.clear();
         self.looseness.resize(self.batch_size(), 1.0);
         if let Labeller::Kinked(function, count) = self.labeller {
@@ -106,8 +106,8 @@ impl Labelling<'_> {
     }
 
     /// For each axis, how much halving it may help a box without a label.
-    pub fn blame(&self, lane: usize) -> &[f64] {
-        &self.blame[lane * self.axes..][..self.axes]
+    pub fn branching_scores(&self, lane: usize) -> &[f64] {
+        &self.branching_scores[lane * self.axes..][..self.axes]
     }
 
     /// For a box without a label: about how many times the bounds' slack exceeds the lead at its centre.
@@ -151,9 +151,9 @@ impl Labelling<'_> {
             }
             let loose = |lane: usize| 1.0 - lead(lane) / (scores[rivals[lane]] - scores[least]);
             self.looseness[0] = (0..per_batch).map(loose).fold(1.0, f64::max);
-            self.objectives.blame(function, &self.mix, lane, &mut self.blame);
-            for (axis, (blame, side)) in self.blame.iter_mut().zip(sides).enumerate() {
-                *blame += SLOPE_WEIGHT * self.objectives.slope(lane, axis).abs() * side.radius();
+            self.objectives.branching_scores(function, &self.mix, lane, &mut self.branching_scores);
+            for (axis, (branching_scores, side)) in self.branching_scores.iter_mut().zip(sides).enumerate() {
+                *branching_scores += SLOPE_WEIGHT * self.objectives.slope(lane, axis).abs() * side.radius();
             }
             return None;
         }
@@ -180,8 +180,11 @@ impl Labelling<'_> {
                 let range = excess.range.get(lane);
                 self.labels[lane] = None;
                 self.looseness[lane] = self.looseness[lane].max(range.radius() / range.mid().abs());
-                for (axis, blame) in self.blame[lane * self.axes..][..self.axes].iter_mut().enumerate() {
-                    *blame += excess.blame(lane, axis) + SLOPE_WEIGHT * excess.rise(lane, axis).abs();
+                for (axis, branching_scores) in
+                    self.branching_scores[lane * self.axes..][..self.axes].iter_mut().enumerate()
+                {
+                    *branching_scores +=
+                        excess.branching_scores(lane, axis) + SLOPE_WEIGHT * excess.rise(lane, axis).abs();
                 }
             }
         }

@@ -12,7 +12,7 @@ mod piecewise;
 mod quadratic;
 mod smooth;
 
-pub use labels::{Labeller, Labelling};
+pub use labels::{LabelBounds, Labeller};
 pub use objective::Objectives;
 pub use piecewise::{Piecewise, Row, Scratch, WIDTH};
 pub use smooth::{Affine, Relaxation, Relaxed};

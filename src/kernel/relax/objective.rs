@@ -145,7 +145,7 @@ impl Objectives {
     }
 
     /// Adds to each axis about what a lane's last bound loses to the kinks through that axis's width.
-    pub fn blame(&self, function: &Piecewise, mix: &[(usize, Row)], lane: usize, shares: &mut [f64]) {
+    pub fn branching_scores(&self, function: &Piecewise, mix: &[(usize, Row)], lane: usize, shares: &mut [f64]) {
         let radii = &function.radii[..function.inputs()];
         for tile in function.rectified() {
             let (mut pull, mut spread) = ([0.0; WIDTH], [f64::MIN_POSITIVE; WIDTH]);

@@ -34,12 +34,12 @@ pub struct Images<'f> {
     /// What a true flow adds to the polynomial step.
     pub slack: Vec<Lanes>,
     /// The values at all times of the period. Empty in discrete time.
-    pub swept: Vec<Lanes>,
+    pub flowpipe: Vec<Lanes>,
     /// The same, less the value at the start.
     pub sweep: Vec<Lanes>,
     pub controls: Vec<Lanes>,
     /// For each state, about how much of the images' slack is due to its side.
-    pub blame: Vec<[f64; LANES]>,
+    pub branching_scores: Vec<[f64; LANES]>,
 }
 
 impl Feedback {
@@ -101,10 +101,10 @@ impl Feedback {
             next: lanes(self.states),
             step: lanes(self.states),
             slack: lanes(self.states),
-            swept: lanes(if self.flow.is_some() { self.states } else { 0 }),
+            flowpipe: lanes(if self.flow.is_some() { self.states } else { 0 }),
             sweep: lanes(if self.flow.is_some() { self.states } else { 0 }),
             controls: lanes(self.inputs),
-            blame: vec![[0.0; LANES]; self.states],
+            branching_scores: vec![[0.0; LANES]; self.states],
         }
     }
 
@@ -133,12 +133,15 @@ impl Images<'_> {
             }
             flow.run();
         }
-        self.blame.fill([0.0; LANES]);
+        self.branching_scores.fill([0.0; LANES]);
         for (state, held) in held.iter().enumerate() {
             let form = self.relaxed.affine(state);
             let mut next = form.range;
-            for (axis, blame) in self.blame.iter_mut().enumerate() {
-                blame.iter_mut().enumerate().for_each(|(lane, own)| *own += form.blame(lane, axis) / widths[state]);
+            for (axis, branching_scores) in self.branching_scores.iter_mut().enumerate() {
+                branching_scores
+                    .iter_mut()
+                    .enumerate()
+                    .for_each(|(lane, own)| *own += form.branching_scores(lane, axis) / widths[state]);
             }
             self.step[state] = *self.relaxed.range(states + inputs + state);
             if let Some(flow) = &self.flow {
@@ -146,7 +149,7 @@ impl Images<'_> {
                 self.step[state].add_scaled(Interval::ONE, &self.slack[state]);
                 next.add_scaled(Interval::ONE, &self.slack[state]);
                 (0..LANES).for_each(|lane| {
-                    self.swept[state].set(lane, value(lane, Var::State(state)) + self.sweep[state].get(lane))
+                    self.flowpipe[state].set(lane, value(lane, Var::State(state)) + self.sweep[state].get(lane))
                 });
                 for lane in (0..LANES).filter(|_| *has_kinks) {
                     let (rough, step) = (flow.output(2 * states + state).get(lane), self.step[state].get(lane));
@@ -156,7 +159,7 @@ impl Images<'_> {
             }
             self.next[state] = next;
             for values in
-                self.swept.get_mut(state).into_iter().chain([&mut self.next[state]]).filter(|_| *held != UNLIMITED)
+                self.flowpipe.get_mut(state).into_iter().chain([&mut self.next[state]]).filter(|_| *held != UNLIMITED)
             {
                 (0..LANES).for_each(|lane| values.set(lane, self.feedback.hold(state, values.get(lane))));
             }
@@ -171,12 +174,12 @@ pub struct Simulator<'f> {
 }
 
 impl Simulator<'_> {
-    /// `states` and `winds` have the lanes of each state and each disturbance. Periodic states are not wrapped.
-    pub fn step(&mut self, states: &mut [[f64; LANES]], winds: &[[f64; LANES]]) {
+    /// `states` and `disturbances` have the lanes of each state and each disturbance. Periodic states are not wrapped.
+    pub fn step(&mut self, states: &mut [[f64; LANES]], disturbances: &[[f64; LANES]]) {
         for (slot, var) in self.feedback.tape.vars().iter().enumerate() {
             match *var {
                 Var::State(state) => *self.estimates.slot(slot) = states[state],
-                Var::Disturbance(wind) => *self.estimates.slot(slot) = winds[wind],
+                Var::Disturbance(disturbance) => *self.estimates.slot(slot) = disturbances[disturbance],
                 _ => {}
             }
         }

@@ -24,8 +24,8 @@ pub fn motions(graph: &mut Graph, system: &System, controls: &[Id]) -> Vec<Motio
         graph.call(function, |_, var| if let Var::Input(i) = var { Some(controls[i]) } else { None })
     };
     let (next, flow) = (closed(&next), system.flow.as_ref());
-    let [slack, rough, swept] =
-        [flow.map(|flow| &flow.slack), flow.and_then(|flow| flow.rough.as_ref()), flow.map(|flow| &flow.swept)]
+    let [slack, rough, flowpipe] =
+        [flow.map(|flow| &flow.slack), flow.and_then(|flow| flow.rough.as_ref()), flow.map(|flow| &flow.flowpipe)]
             .map(|part| part.map(&mut closed));
     let natural = |graph: &mut Graph, state: usize, step: Id| {
         let local = graph.var(Var::Local(state));
@@ -51,7 +51,7 @@ pub fn motions(graph: &mut Graph, system: &System, controls: &[Id]) -> Vec<Motio
             }
         }
     }
-    motions.extend(swept.into_iter().flatten().enumerate().map(|(state, swept)| natural(graph, state, swept)));
+    motions.extend(flowpipe.into_iter().flatten().enumerate().map(|(state, flowpipe)| natural(graph, state, flowpipe)));
     motions
         .into_iter()
         .zip(limits.iter().cycle())
@@ -111,7 +111,7 @@ fn enclose_step(graph: &mut Graph, state: usize, step: Id, pieces: usize) -> (Id
     let one = graph.number(1);
     for other in (0..=last.unwrap_or(0)).filter(|&other| moves_with(other)) {
         let slope =
-            graph.slopes(&[step], |var| (var == Var::State(other) || var == Var::Local(other)).then_some(one))[0];
+            graph.derivatives(&[step], |var| (var == Var::State(other) || var == Var::Local(other)).then_some(one))[0];
         let slope = if other == state { graph.add(slope, one) } else { slope };
         let deviation = graph.var(Var::Local(other));
         terms.push(graph.mul(slope, deviation));

@@ -34,14 +34,14 @@ impl Piece {
         })
     }
 
-    /// The axis with room that is most to blame, unless another lags far behind it.
-    pub fn axis_to_split(&self, has_room: impl Fn(&usize) -> bool, blame: &[f64]) -> Option<usize> {
-        /// Blame is only an estimate, and may never fall on an axis that matters.
+    /// The axis with room and the highest branching score, unless another lags far behind it.
+    pub fn axis_to_split(&self, has_room: impl Fn(&usize) -> bool, branching_scores: &[f64]) -> Option<usize> {
+        /// A score is only an estimate, and may never fall on an axis that matters.
         const MAX_LEAD: u32 = 12;
         let axes = || (0..self.0.len()).filter(&has_room);
         let least = axes().map(|axis| self.halvings(axis)).min()?;
         let axes = axes().filter(|&axis| self.halvings(axis) < least + MAX_LEAD);
-        axis_to_split(axes, |axis| blame[axis], |axis| -f64::from(self.halvings(axis)))
+        axis_to_split(axes, |axis| branching_scores[axis], |axis| -f64::from(self.halvings(axis)))
     }
 
     /// Neighbours share the very same float as a face, so pieces leave no gap.
@@ -71,12 +71,12 @@ impl Piece {
     }
 }
 
-/// The axis among `axes` with the greatest `blame`. Without any, it is the one that is `wider`.
+/// The axis among `axes` with the highest score. Without any, it is the one that is `wider`.
 pub fn axis_to_split(
     axes: impl Iterator<Item = usize>,
-    blame: impl Fn(usize) -> f64,
+    branching_scores: impl Fn(usize) -> f64,
     wider: impl Fn(usize) -> f64,
 ) -> Option<usize> {
-    let merit = |axis: usize| (blame(axis).max(0.0), wider(axis), axis);
+    let merit = |axis: usize| (branching_scores(axis).max(0.0), wider(axis), axis);
     axes.map(merit).reduce(|best, own| if (own.0, own.1) > (best.0, best.1) { own } else { best }).map(|best| best.2)
 }

@@ -93,7 +93,7 @@ impl System {
                 *term = graph.binary(Binary::Meet, distance, smooth);
             }
         }
-        terms.extend([&flow.swept].into_iter().chain(&flow.rough).flat_map(|part| graph.call(part, |_, _| None)));
+        terms.extend([&flow.flowpipe].into_iter().chain(&flow.rough).flat_map(|part| graph.call(part, |_, _| None)));
         Some(graph.extract(&terms))
     }
 }

@@ -25,10 +25,10 @@ pub struct Flow {
     pub period: Function,
     /// Encloses the true next state less the polynomial one. Undefined where that cannot be shown.
     pub slack: Function,
-    /// Encloses the step with no use of slopes. Present if the rates have kinks, jumps or stops.
+    /// Encloses the step with no use of a Jacobian. Present if the rates have kinks, jumps or stops.
     pub rough: Option<Function>,
     /// Encloses the state less its start, at all times of the period.
-    pub swept: Function,
+    pub flowpipe: Function,
 }
 
 impl Flow {
@@ -39,7 +39,7 @@ impl Flow {
             period: self.period.clone(),
             slack: restate(&self.slack, false),
             rough: self.rough.as_ref().map(|rough| restate(rough, true)),
-            swept: restate(&self.swept, false),
+            flowpipe: restate(&self.flowpipe, false),
         }
     }
 
@@ -69,12 +69,12 @@ struct Builder<'a> {
     fences: u32,
 }
 
-/// The undisturbed flow's time derivatives over their factorials, and the rates' slopes.
+/// The undisturbed flow's time derivatives over their factorials, and the rates' Jacobian.
 struct Expansion {
     /// Orders 1 to `ORDER + 1`.
     taylor: Vec<Function>,
     /// A column for each state, then each disturbance.
-    slopes: Vec<Function>,
+    jacobian: Vec<Function>,
 }
 
 fn at(graph: &mut Graph, function: &Function, point: &[Id]) -> Vec<Id> {
@@ -82,39 +82,39 @@ fn at(graph: &mut Graph, function: &Function, point: &[Id]) -> Vec<Id> {
 }
 
 impl Equation<'_> {
-    fn calm(&self, graph: &mut Graph, wind: usize) -> Id {
-        graph.number((&self.disturbances[wind].lo + &self.disturbances[wind].hi).scaled(1, 2))
+    fn nominal(&self, graph: &mut Graph, disturbance: usize) -> Id {
+        graph.number((&self.disturbances[disturbance].lo + &self.disturbances[disturbance].hi).scaled(1, 2))
     }
 
     fn expansion(&self, max_nodes: usize) -> Result<Expansion, TooComplex> {
         let graph = &mut Graph::default();
         let (rates, one) = (graph.call(self.rates, |_, _| None), graph.number(1));
         let vars = (0..self.states.len()).map(Var::State).chain((0..self.disturbances.len()).map(Var::Disturbance));
-        let slopes = vars.map(|own| {
-            let column = graph.slopes(&rates, |var| (var == own).then_some(one));
+        let jacobian = vars.map(|own| {
+            let column = graph.derivatives(&rates, |var| (var == own).then_some(one));
             graph.extract(&column)
         });
-        let slopes = slopes.collect();
-        let calm = graph.substitute(&rates, |graph, var| {
-            if let Var::Disturbance(wind) = var { Some(self.calm(graph, wind)) } else { None }
+        let jacobian = jacobian.collect();
+        let nominal = graph.substitute(&rates, |graph, var| {
+            if let Var::Disturbance(disturbance) = var { Some(self.nominal(graph, disturbance)) } else { None }
         });
-        let (mut term, mut taylor) = (calm.clone(), vec![graph.extract(&calm)]);
+        let (mut term, mut taylor) = (nominal.clone(), vec![graph.extract(&nominal)]);
         for order in 2..=ORDER as u64 + 1 {
-            let derivative = graph.slopes(&term, |var| var.state().map(|state| calm[state]));
+            let derivative = graph.derivatives(&term, |var| var.state().map(|state| nominal[state]));
             term = derivative.into_iter().map(|id| graph.scale(id, Exact::ONE.scaled(1, order))).collect();
             taylor.push(graph.extract(&term));
             if graph.bulk() > max_nodes {
                 return Err(TooComplex);
             }
         }
-        Ok(Expansion { taylor, slopes })
+        Ok(Expansion { taylor, jacobian })
     }
 
     /// Enough substeps for the stiffest of some sample points, leaving out the few stiffest of all.
-    fn substeps(&self, slopes: &[Function], range_of: &dyn Fn(Var) -> Interval) -> usize {
+    fn substeps(&self, jacobian: &[Function], range_of: &dyn Fn(Var) -> Interval) -> usize {
         const SAMPLES: usize = 64;
         let states = self.states.len();
-        let tapes: Vec<_> = slopes[..states].iter().map(|column| column.tape()).collect();
+        let tapes: Vec<_> = jacobian[..states].iter().map(|column| column.tape()).collect();
         let radius = |sample: usize| {
             let point = |var: Var| {
                 let (range, axis) = (
@@ -155,7 +155,7 @@ impl Equation<'_> {
         max_nodes: usize,
     ) -> Result<(Function, Flow), TooComplex> {
         let expansion = self.expansion(max_nodes / 16)?;
-        let substeps = self.substeps(&expansion.slopes, range_of);
+        let substeps = self.substeps(&expansion.jacobian, range_of);
         if expansion.taylor.iter().map(|term| term.graph.bulk()).sum::<usize>() * substeps > max_nodes / 4 {
             return Err(TooComplex);
         }
@@ -168,7 +168,7 @@ impl Equation<'_> {
         let mut builder =
             Builder { equation: self, graph, rates: Rates::new(self.rates, self.states), felt, step, fences: 0 };
 
-        let (next, slack, mut swept) = builder.refined(&expansion, substeps);
+        let (next, slack, mut flowpipe) = builder.refined(&expansion, substeps);
         let has_guard = |function: &Function| {
             function
                 .graph
@@ -176,11 +176,11 @@ impl Equation<'_> {
                 .iter()
                 .any(|&id| matches!(function.graph.node(id), Node::Unary(Unary::Steady, _)))
         };
-        let is_smooth = !expansion.taylor.iter().chain(&expansion.slopes).any(has_guard)
+        let is_smooth = !expansion.taylor.iter().chain(&expansion.jacobian).any(has_guard)
             && !(0..self.states.len()).any(|state| builder.has_edge(state));
         let rough = (!is_smooth).then(|| {
             let (rough, all_times) = builder.rough(substeps.max(2));
-            swept = all_times;
+            flowpipe = all_times;
             rough
         });
         let graph = &builder.graph;
@@ -191,7 +191,7 @@ impl Equation<'_> {
                 period: self.period.clone(),
                 slack: graph.extract(&slack),
                 rough: rough.map(|rough| graph.extract(&rough)),
-                swept: graph.extract(&swept),
+                flowpipe: graph.extract(&flowpipe),
             },
         ))
     }
@@ -302,59 +302,59 @@ impl Builder<'_> {
         (0..self.felt.len()).map(|state| (self.graph.var(Var::State(state)), self.graph.number(0))).unzip()
     }
 
-    fn sweep(&mut self, swept: &mut [Id], moved: &[Id], change: &[Id]) {
-        for (swept, reached) in swept.iter_mut().zip(self.sums(moved, change)) {
-            *swept = self.hull(*swept, reached);
+    fn sweep(&mut self, flowpipe: &mut [Id], moved: &[Id], change: &[Id]) {
+        for (flowpipe, reached) in flowpipe.iter_mut().zip(self.sums(moved, change)) {
+            *flowpipe = self.hull(*flowpipe, reached);
         }
     }
 
     /// The step and the swept range, from the rates' bounds alone.
     fn rough(&mut self, substeps: usize) -> (Vec<Id>, Vec<Id>) {
         let (origin, mut moved) = self.start();
-        let (mut swept, smooth_step) = (moved.clone(), self.step);
+        let (mut flowpipe, smooth_step) = (moved.clone(), self.step);
         let period = self.graph.call(self.equation.period, |_, _| None)[0];
         self.step = self.graph.scale(period, Exact::ONE.scaled(1, substeps as u64));
         for _ in 0..substeps {
             let start = self.sums(&origin, &moved);
             let (change, rates) = self.confine(&start, true);
-            self.sweep(&mut swept, &moved, &change);
+            self.sweep(&mut flowpipe, &moved, &change);
             let steps: Vec<_> = rates.iter().map(|&rate| self.graph.mul(self.step, rate)).collect();
             moved = self.sums(&moved, &steps);
         }
         self.step = smooth_step;
-        (moved, swept)
+        (moved, flowpipe)
     }
 
     /// The polynomial next state, the true one's distance from it, and the swept range.
     fn refined(&mut self, expansion: &Expansion, substeps: usize) -> (Vec<Id>, Vec<Id>, Vec<Id>) {
         let (origin, zeros) = self.start();
-        let (mut nominal, mut error, mut swept) = (origin.clone(), zeros.clone(), zeros.clone());
+        let (mut undisturbed, mut error, mut flowpipe) = (origin.clone(), zeros.clone(), zeros.clone());
         for _ in 0..substeps {
-            // This box holds the true state and the nominal one, so what follows holds for both flows.
+            // This box holds the true state and the undisturbed one, so what follows holds for both flows.
             let spread: Vec<_> = error.iter().zip(&zeros).map(|(&error, &zero)| self.hull(error, zero)).collect();
-            let start = self.sums(&nominal, &spread);
+            let start = self.sums(&undisturbed, &spread);
             let change = self.confine(&start, false).0;
             let moved: Vec<_> =
-                nominal.iter().zip(&origin).map(|(&now, &origin)| self.graph.sub(now, origin)).collect();
+                undisturbed.iter().zip(&origin).map(|(&now, &origin)| self.graph.sub(now, origin)).collect();
             let moved = self.sums(&moved, &error);
-            self.sweep(&mut swept, &moved, &change);
+            self.sweep(&mut flowpipe, &moved, &change);
 
             let reach = self.sums(&start, &change);
             let remainder = at(&mut self.graph, &expansion.taylor[ORDER], &reach);
             let (remainder, carried) = (self.fenced(remainder), self.propagate(expansion, &reach, &change, &error));
-            let from = nominal.clone();
+            let from = undisturbed.clone();
             for (order, term) in (1..).zip(&expansion.taylor[..ORDER]) {
                 let power = self.graph.power(self.step, order);
                 for (state, coefficient) in at(&mut self.graph, term, &from).into_iter().enumerate() {
                     let part = self.graph.mul(power, coefficient);
-                    nominal[state] = self.graph.add(nominal[state], part);
+                    undisturbed[state] = self.graph.add(undisturbed[state], part);
                 }
             }
             let last_power = self.graph.power(self.step, ORDER as u32 + 1);
             for state in 0..origin.len() {
                 let mut parts = vec![self.graph.mul(last_power, remainder[state]), carried[state]];
                 if self.has_edge(state) {
-                    let visited = self.hull(reach[state], nominal[state]);
+                    let visited = self.hull(reach[state], undisturbed[state]);
                     parts.push(self.clear_of_ends(state, visited));
                 }
                 let guard = (change[state], Exact::ZERO);
@@ -363,7 +363,7 @@ impl Builder<'_> {
             }
             error = self.fenced(error);
         }
-        (nominal, error, swept)
+        (undisturbed, error, flowpipe)
     }
 
     /// Zero where `values` keep off the ends of a state's range, and else undefined.
@@ -375,21 +375,22 @@ impl Builder<'_> {
         self.graph.binary(Binary::Inside, values, inner)
     }
 
-    /// Carries the distance `error` between two flows through a substep: e' = J e + (f(w) - f(calm)).
+    /// Carries the distance `error` between two flows through a substep: e' = J e + (f(w) - f(nominal)).
     fn propagate(&mut self, expansion: &Expansion, reach: &[Id], change: &[Id], error: &[Id]) -> Vec<Id> {
-        let (states, winds) = (error.len(), self.equation.disturbances.len());
-        if winds == 0 && error.iter().all(|&error| self.graph.is_zero(error)) {
+        let (states, disturbances) = (error.len(), self.equation.disturbances.len());
+        if disturbances == 0 && error.iter().all(|&error| self.graph.is_zero(error)) {
             return error.to_vec();
         }
-        let slopes: Vec<_> = expansion.slopes.iter().map(|column| at(&mut self.graph, column, reach)).collect();
-        let slopes: Vec<_> = slopes.into_iter().map(|column| self.fenced(column)).collect();
-        let gusts = (0..winds).map(|wind| {
-            let (value, calm) = (self.graph.var(Var::Disturbance(wind)), self.equation.calm(&mut self.graph, wind));
-            self.graph.sub(value, calm)
+        let jacobian: Vec<_> = expansion.jacobian.iter().map(|column| at(&mut self.graph, column, reach)).collect();
+        let jacobian: Vec<_> = jacobian.into_iter().map(|column| self.fenced(column)).collect();
+        let deviations = (0..disturbances).map(|disturbance| {
+            let (value, nominal) =
+                (self.graph.var(Var::Disturbance(disturbance)), self.equation.nominal(&mut self.graph, disturbance));
+            self.graph.sub(value, nominal)
         });
-        let gusts: Vec<_> = gusts.collect();
-        let push = |builder: &mut Self, row: usize, during: &[Id], gusts: &[Id], skipped: Option<usize>| {
-            let pairs = slopes.iter().zip(during.iter().chain(gusts)).enumerate();
+        let deviations: Vec<_> = deviations.collect();
+        let push = |builder: &mut Self, row: usize, during: &[Id], deviations: &[Id], skipped: Option<usize>| {
+            let pairs = jacobian.iter().zip(during.iter().chain(deviations)).enumerate();
             let pairs: Vec<_> = pairs
                 .filter(|(index, (column, _))| Some(*index) != skipped && !builder.graph.is_zero(column[row]))
                 .collect();
@@ -405,7 +406,7 @@ impl Builder<'_> {
         let mut during = self.sums(error, &apart);
         let mut rates = Vec::new();
         for _ in 0..ERROR_ROUNDS {
-            rates = (0..states).map(|row| push(self, row, &during, &gusts, None)).collect();
+            rates = (0..states).map(|row| push(self, row, &during, &deviations, None)).collect();
             let growth: Vec<_> = rates.iter().map(|&rate| self.during_step(rate)).collect();
             during = self.sums(error, &growth);
         }
@@ -413,7 +414,7 @@ impl Builder<'_> {
         let (rates, half_step) = (self.fenced(rates), self.graph.scale(self.step, Exact::ONE.scaled(1, 2)));
         let carry = |row: usize| {
             // For z up to 1.5, exp(z) lies between 1 + z and 1 + z + z². This keeps a decay a decay.
-            let (z, one) = (self.graph.mul(self.step, slopes[row][row]), self.graph.number(1));
+            let (z, one) = (self.graph.mul(self.step, jacobian[row][row]), self.graph.number(1));
             let (square, linear, allowed) = (
                 self.graph.power(z, 2),
                 self.graph.add(one, z),
@@ -422,7 +423,7 @@ impl Builder<'_> {
             let (quadratic, guard) = (self.graph.add(linear, square), self.graph.binary(Binary::Inside, z, allowed));
             let factor = self.hull(linear, quadratic);
             let (steady, growing) =
-                (push(self, row, error, &gusts, Some(row)), push(self, row, &rates, &[], Some(row)));
+                (push(self, row, error, &deviations, Some(row)), push(self, row, &rates, &[], Some(row)));
             let (weight, growing) = (self.hull(one, factor), self.graph.mul(half_step, growing));
             let weighted = vec![self.graph.mul(weight, steady), self.graph.mul(weight, growing)];
             let weighted = self.fenced(weighted);

@@ -1,54 +1,54 @@
 //! Follows the user's cost, policy or data as far as a worst-case rank allows.
 //!
-//! A partition's regret is how much worse it suits a cell than the best safe one. Cells are ranked
-//! outward from the goal, least regret first, so that only cells which must give way do.
+//! A partition's advantage is, as costs are minimised, how much worse it suits a cell than the best safe one. Cells are ranked
+//! outward from the goal, least advantage first, so that only cells which must give way do.
 
 use rayon::prelude::*;
 
 use super::spread::Spread;
-use super::{Arena, Chooser, Plan};
+use super::{Action, Arena, Chooser};
 use crate::passes::cells::bits;
 use crate::passes::fixpoint::{Layer, Predecessors};
 use crate::passes::reach::TooLarge;
 use crate::passes::targets::Targets;
 use crate::search::Monitor;
 
-/// Regrets up to a tolerance do not delay a cell. The last one gives the fewest steps.
+/// Advantages up to a tolerance do not delay a cell. The last one gives the fewest steps.
 pub const TOLERANCES: [u8; 5] = [NEGLIGIBLE, 31, 63, 127, u8::MAX];
 pub const NEGLIGIBLE: u8 = 7;
-/// A regret stands for the square of its ratio to these: a share of the input range, or of a step's cost.
+/// An advantage stands for the square of its ratio to these: a share of the input range, or of a step's cost.
 const TARGET_SCALE: f32 = 250.0;
 const COST_SCALE: f32 = 64.0;
-/// The RMS regrets that make it worth trying without ranks.
-const HIGH_TARGET_REGRET: f64 = 0.01;
-const HIGH_COST_REGRET: f64 = 0.15;
-/// Regrets that differ by less than this are ranked in one layer.
+/// The RMS advantages that make it worth trying without ranks.
+const HIGH_TARGET_ADVANTAGE: f64 = 0.01;
+const HIGH_COST_ADVANTAGE: f64 = 0.15;
+/// Advantages that differ by less than this are ranked in one layer.
 const LEVEL: u8 = 8;
 
-pub struct Regrets {
+pub struct Advantages {
     table: Vec<u8>,
     partitions: usize,
 }
 
-impl Regrets {
+impl Advantages {
     /// `free` holds the values of the best controller that need not keep a rank.
     pub fn new(
         chooser: &Chooser<'_>,
         targets: &Targets,
-        free: &[Plan],
+        free: &[Action],
         monitor: &dyn Monitor,
     ) -> Result<Self, TooLarge> {
-        let Arena { reach, safe, terrain, guide, .. } = chooser.arena;
+        let Arena { reach, safe, labelling, guide, .. } = chooser.arena;
         let (layout, partitions) = (&reach.layout, reach.partitions);
         TooLarge::check(layout.cells(), partitions)?;
         let mut table = vec![0; layout.cells() * partitions];
         monitor.expect(layout.rows);
         table.par_chunks_mut(layout.row_length * partitions).enumerate().for_each_init(
             || targets.sampler(),
-            |sampler, (row, regrets)| {
-                for (word, regrets) in (row * layout.row_words..).zip(regrets.chunks_mut(64 * partitions)) {
-                    let cells = safe.words[word] & !terrain.goal.words[word];
-                    let mut costs = vec![f32::INFINITY; regrets.len()];
+            |sampler, (row, advantages)| {
+                for (word, advantages) in (row * layout.row_words..).zip(advantages.chunks_mut(64 * partitions)) {
+                    let cells = safe.words[word] & !labelling.goal.words[word];
+                    let mut costs = vec![f32::INFINITY; advantages.len()];
                     chooser.for_each_option(
                         (word, cells),
                         safe,
@@ -59,7 +59,7 @@ impl Regrets {
                     for bit in bits(cells) {
                         let scores = &mut costs[bit * partitions..][..partitions];
                         let samples = sampler.samples(layout.first_cell(word) + bit);
-                        // Square roots keep small regrets apart.
+                        // Square roots keep small advantages apart.
                         let scale = if !samples.is_empty() {
                             TARGET_SCALE
                         } else if guide.cost.is_some() {
@@ -75,10 +75,10 @@ impl Regrets {
                                 .for_each(|(score, own)| *score = own);
                         }
                         let best = scores.iter().copied().fold(f32::INFINITY, f32::min);
-                        regrets[bit * partitions..]
+                        advantages[bit * partitions..]
                             .iter_mut()
                             .zip(&*scores)
-                            .for_each(|(regret, score)| *regret = (scale * (score - best).sqrt()) as u8);
+                            .for_each(|(advantage, score)| *advantage = (scale * (score - best).sqrt()) as u8);
                     }
                 }
                 monitor.advance(1);
@@ -92,46 +92,48 @@ impl Regrets {
         &self.table[cell * self.partitions..][..self.partitions]
     }
 
-    /// How many cells have a partition with a regret, if the regrets are high on the whole.
-    pub fn overruled(&self, plans: &[Plan], has_targets: bool) -> Option<usize> {
+    /// How many cells have a partition with an advantage, if the advantages are high on the whole.
+    pub fn overruled(&self, strategy: &[Action], has_targets: bool) -> Option<usize> {
         let (scale, high) =
-            if has_targets { (TARGET_SCALE, HIGH_TARGET_REGRET) } else { (COST_SCALE, HIGH_COST_REGRET) };
+            if has_targets { (TARGET_SCALE, HIGH_TARGET_ADVANTAGE) } else { (COST_SCALE, HIGH_COST_ADVANTAGE) };
         let chosen = || {
-            plans
+            strategy
                 .iter()
                 .enumerate()
-                .filter(|(_, plan)| plan.needs_network())
-                .map(|(cell, plan)| self.of(cell)[plan.partition as usize])
+                .filter(|(_, action)| action.needs_network())
+                .map(|(cell, action)| self.of(cell)[action.partition as usize])
         };
         let square = |x: f64| x * x;
-        let total: f64 = chosen().map(|regret| square(square(f64::from(regret) / f64::from(scale)))).sum();
-        (total > square(high) * chosen().count() as f64).then(|| chosen().filter(|&regret| regret > NEGLIGIBLE).count())
+        let total: f64 = chosen().map(|advantage| square(square(f64::from(advantage) / f64::from(scale)))).sum();
+        (total > square(high) * chosen().count() as f64)
+            .then(|| chosen().filter(|&advantage| advantage > NEGLIGIBLE).count())
     }
 
     /// Layers in which each cell has a partition whose successors all lie in earlier ones.
-    /// Regrets up to `tolerance` are level 0, and a cell that would need one past `last_level` is left out.
+    /// Advantages up to `tolerance` are level 0, and a cell that would need one past `last_level` is left out.
     pub fn layers(
         &self,
-        Arena { moves, terrain, safe, .. }: Arena<'_>,
+        Arena { transitions, labelling, safe, .. }: Arena<'_>,
         tolerance: u8,
         last_level: u8,
         monitor: &dyn Monitor,
     ) -> Vec<Layer> {
-        let layout = &moves.layout;
-        let (mut won, mut predecessors) = (terrain.goal.clone(), Predecessors::new(moves));
+        let layout = &transitions.layout;
+        let (mut won, mut predecessors) = (labelling.goal.clone(), Predecessors::new(transitions));
         let mut undecided = safe.without(&won);
         let mut levels = vec![u8::MAX; layout.cells()];
         let mut waiting = vec![Vec::new(); usize::from(u8::MAX / LEVEL) + 1];
-        let mut layers = vec![terrain.goal.occupied().collect::<Layer>()];
+        let mut layers = vec![labelling.goal.occupied().collect::<Layer>()];
         while let Some(last) = layers.last().filter(|layer| !layer.is_empty()) {
             monitor.advance(0);
             for (index, cells) in undecided.among(predecessors.of(last)) {
-                let (word, first) = (moves.word(index, terrain), layout.first_cell(index));
-                for step in word.moves {
+                let (word, first) = (transitions.word(index, labelling), layout.first_cell(index));
+                for step in word.transitions {
                     for bit in bits(word.entering(step, cells, &won)) {
-                        let regret =
+                        let advantage =
                             step.partitions().map(|partition| self.of(first + bit)[partition]).min().unwrap_or(u8::MAX);
-                        let level = if regret <= tolerance { 0 } else { regret.div_ceil(LEVEL).min(u8::MAX / LEVEL) };
+                        let level =
+                            if advantage <= tolerance { 0 } else { advantage.div_ceil(LEVEL).min(u8::MAX / LEVEL) };
                         if level < levels[first + bit] {
                             levels[first + bit] = level;
                             waiting[usize::from(level)].push((index, 1u64 << bit));

@@ -2,9 +2,9 @@
 
 use rayon::prelude::*;
 
-use super::advantage::Regrets;
+use super::advantage::Advantages;
 use super::spread::Spread;
-use super::{Arena, Costs, Plan};
+use super::{Action, Arena, Costs};
 use crate::kernel::Coordinates;
 use crate::passes::cells::{CellSet, bits};
 use crate::passes::fixpoint::Layer;
@@ -19,7 +19,7 @@ const DISCOUNT_WITHOUT_GOAL: f32 = 0.95;
 
 #[inline]
 pub(super) fn quantised(value: f32) -> f32 {
-    (value.min(Plan::HOPELESS) / QUANTUM + 0.5) as u32 as f32 * QUANTUM
+    (value.min(Action::HOPELESS) / QUANTUM + 0.5) as u32 as f32 * QUANTUM
 }
 
 /// A cell, its partition, and its expected cost under that.
@@ -37,7 +37,7 @@ pub struct Chooser<'a> {
 
 impl<'a> Chooser<'a> {
     pub fn new(arena: Arena<'a>) -> Result<Self, TooLarge> {
-        let Arena { plant, reach, guide, terrain, .. } = arena;
+        let Arena { plant, reach, guide, labelling, .. } = arena;
         let (costs, along) = (Costs::new(plant, guide)?, reach.layout.word_axis);
         let effort = |law: &Vec<crate::kernel::arithmetic::Interval>| {
             let inputs = plant
@@ -53,8 +53,8 @@ impl<'a> Chooser<'a> {
         Ok(Self {
             arena,
             varies: costs.depends_on(along) || reach.tables.iter().any(|table| table.indexer.depends_on(along)),
-            discount: if terrain.has_goal { 1.0 } else { DISCOUNT_WITHOUT_GOAL },
-            efforts: (!terrain.has_goal && guide.cost.is_none())
+            discount: if labelling.has_goal { 1.0 } else { DISCOUNT_WITHOUT_GOAL },
+            efforts: (!labelling.has_goal && guide.cost.is_none())
                 .then(|| plant.laws.boxes().iter().map(effort).collect()),
             costs,
         })
@@ -66,15 +66,15 @@ impl<'a> Chooser<'a> {
         &self,
         (word, cells): (usize, u64),
         target: &CellSet,
-        plans: &[Plan],
+        strategy: &[Action],
         spread: &mut Spread,
         mut visit: impl FnMut(usize, usize, f32),
     ) {
-        let (reach, word) = (self.arena.reach, self.arena.moves.word(word, self.arena.terrain));
+        let (reach, word) = (self.arena.reach, self.arena.transitions.word(word, self.arena.labelling));
         let mut at = word.at.clone();
         let (at, along) = (&mut at[..], reach.layout.word_axis);
         let (start, mut bases): (_, Coordinates) = (at[along], reach.bases(at));
-        for step in word.moves {
+        for step in word.transitions {
             let entering = word.entering(step, cells, target);
             for partition in step.partitions().take_while(|_| entering != 0) {
                 if let Some(efforts) = &self.efforts {
@@ -90,20 +90,20 @@ impl<'a> Chooser<'a> {
                         spread.set(reach, at, &bases, partition);
                     }
                     let mut expected = 0.0;
-                    spread.for_each(reach, start + bit, |cell, weight| expected += weight * plans[cell].value);
+                    spread.for_each(reach, start + bit, |cell, weight| expected += weight * strategy[cell].value);
                     visit(bit, partition, self.costs.at(at)[partition] + self.discount * expected);
                 }
             }
         }
     }
 
-    /// The best choice for each of `cells`: by least regret, then by least expected cost.
+    /// The best choice for each of `cells`: by least advantage, then by least expected cost.
     pub(super) fn best_of(
         &self,
         cells: &[(usize, u64)],
         target: &CellSet,
-        plans: &[Plan],
-        regrets: Option<&Regrets>,
+        strategy: &[Action],
+        advantages: Option<&Advantages>,
     ) -> Vec<Choice> {
         let best_in =
             |words: &[(usize, u64)]| {
@@ -112,10 +112,10 @@ impl<'a> Chooser<'a> {
                     let first = self.arena.reach.layout.first_cell(word);
                     // Costs are positive, so their bits order them.
                     let mut best = [u64::MAX; 64];
-                    self.for_each_option((word, cells), target, plans, &mut spread, |bit, partition, cost| {
-                        let regret = regrets.map_or(0, |regrets| regrets.of(first + bit)[partition]);
-                        best[bit] =
-                            best[bit].min(u64::from(regret) << 48 | u64::from(cost.to_bits()) << 16 | partition as u64);
+                    self.for_each_option((word, cells), target, strategy, &mut spread, |bit, partition, cost| {
+                        let advantage = advantages.map_or(0, |advantages| advantages.of(first + bit)[partition]);
+                        best[bit] = best[bit]
+                            .min(u64::from(advantage) << 48 | u64::from(cost.to_bits()) << 16 | partition as u64);
                     });
                     choices.extend(bits(cells).map(|bit| {
                         (first + bit, u32::from(best[bit] as u16), f32::from_bits((best[bit] >> 16) as u32))
@@ -129,33 +129,33 @@ impl<'a> Chooser<'a> {
         cells.par_chunks(WORDS_PER_TASK).map(best_in).collect::<Vec<_>>().concat()
     }
 
-    /// Plans each of the `layers` by regret in turn, with partitions whose successors all lie in those before.
+    /// Gives actions to each of the `layers` by advantage in turn, with partitions whose successors all lie in those before.
     pub(super) fn follow(
         &self,
-        mut plans: Vec<Plan>,
+        mut strategy: Vec<Action>,
         layers: &[Layer],
-        regrets: &Regrets,
+        advantages: &Advantages,
         monitor: &dyn Monitor,
-    ) -> Vec<Plan> {
-        let (reach, mut won) = (self.arena.reach, self.arena.terrain.goal.clone());
+    ) -> Vec<Action> {
+        let (reach, mut won) = (self.arena.reach, self.arena.labelling.goal.clone());
         for layer in layers {
             monitor.advance(0);
-            for (cell, partition, cost) in self.best_of(layer, &won, &plans, Some(regrets)) {
+            for (cell, partition, cost) in self.best_of(layer, &won, &strategy, Some(advantages)) {
                 let Some(sides) = reach.next(&reach.layout.coordinates(cell), partition as usize) else { continue };
                 let mut rank = 0;
-                reach.for_each_cell(&sides, |next| rank = rank.max(plans[next].rank + 1));
-                plans[cell] = Plan { rank, partition, value: quantised(cost) };
+                reach.for_each_cell(&sides, |next| rank = rank.max(strategy[next].rank + 1));
+                strategy[cell] = Action { rank, partition, value: quantised(cost) };
             }
             won.add(layer);
         }
-        plans
+        strategy
     }
 
     /// The safe partitions of a cell, by rising expected cost.
-    pub fn ranked_partitions(&self, cell: usize, plans: &[Plan]) -> Vec<usize> {
+    pub fn ranked_partitions(&self, cell: usize, strategy: &[Action]) -> Vec<usize> {
         let mut options = Vec::new();
         let place = self.arena.reach.layout.bit(cell);
-        self.for_each_option(place, self.arena.safe, plans, &mut Spread::default(), |_, partition, cost| {
+        self.for_each_option(place, self.arena.safe, strategy, &mut Spread::default(), |_, partition, cost| {
             options.push((cost.to_bits(), partition))
         });
         options.sort_unstable();

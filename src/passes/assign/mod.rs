@@ -18,18 +18,18 @@ use serde::{Deserialize, Serialize};
 pub use choose::Chooser;
 
 use super::cells::{CellSet, Layout};
-use super::classify::Terrain;
-use super::reach::{Moves, Reach, TooLarge};
+use super::classify::Labelling;
+use super::reach::{Reach, TooLarge, Transitions};
 use super::targets::Targets;
 use crate::search::Monitor;
 use crate::spec::{Guide, Plant};
-use advantage::Regrets;
+use advantage::Advantages;
 use costs::Costs;
 
 /// What `assign` decided for one cell.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
-pub struct Plan {
+pub struct Action {
     /// The most steps to the goal under any network in the partitions, or one of the marks below.
     pub rank: u32,
     pub partition: u32,
@@ -37,23 +37,23 @@ pub struct Plan {
     pub value: f32,
 }
 
-impl Plan {
+impl Action {
     pub const UNSAFE: u32 = u32::MAX;
     /// Safe, with no worst-case rank.
     pub const UNRANKED: u32 = u32::MAX - 1;
     /// The value of a cell from which the goal is not in sight.
     pub const HOPELESS: f32 = 1e6;
 
-    /// The plan of a cell that meets an obstacle.
+    /// The action of a cell that meets an obstacle.
     pub const BLOCKED: Self = Self { rank: Self::UNSAFE, partition: u32::MAX, value: Self::HOPELESS };
 
-    /// The plans that say no more than which cells are safe, and which are in the goal.
-    pub fn unranked(layout: &Layout, terrain: &Terrain, safe: &CellSet) -> Vec<Self> {
-        let mut plans = vec![Self { rank: Self::UNSAFE, partition: 0, value: Self::HOPELESS }; layout.cells()];
-        terrain.blocked.cells(layout).for_each(|cell| plans[cell] = Self::BLOCKED);
-        safe.cells(layout).for_each(|cell| plans[cell].rank = Self::UNRANKED);
-        terrain.goal.cells(layout).for_each(|cell| plans[cell] = Self { rank: 0, partition: 0, value: 0.0 });
-        plans
+    /// The actions that say no more than which cells are safe, and which are in the goal.
+    pub fn unranked(layout: &Layout, labelling: &Labelling, safe: &CellSet) -> Vec<Self> {
+        let mut strategy = vec![Self { rank: Self::UNSAFE, partition: 0, value: Self::HOPELESS }; layout.cells()];
+        labelling.blocked.cells(layout).for_each(|cell| strategy[cell] = Self::BLOCKED);
+        safe.cells(layout).for_each(|cell| strategy[cell].rank = Self::UNRANKED);
+        labelling.goal.cells(layout).for_each(|cell| strategy[cell] = Self { rank: 0, partition: 0, value: 0.0 });
+        strategy
     }
 
     /// Whether the cell is safe and outside the goal.
@@ -63,7 +63,7 @@ impl Plan {
     }
 }
 
-impl PartialEq for Plan {
+impl PartialEq for Action {
     #[inline]
     fn eq(&self, other: &Self) -> bool {
         bytemuck::bytes_of(self) == bytemuck::bytes_of(other)
@@ -74,10 +74,10 @@ impl PartialEq for Plan {
 pub struct Assignment {
     /// One for each cell.
     #[serde(with = "crate::passes::plain_data")]
-    pub plans: Vec<Plan>,
+    pub strategy: Vec<Action>,
     /// The cells that keep a rank at a price to the guide, if that price is high on the whole.
     pub overruled: Option<usize>,
-    /// Absent if a guide has changed the ranked plans.
+    /// Absent if a guide has changed the ranked actions.
     trail: Option<ranks::Trail>,
 }
 
@@ -96,8 +96,8 @@ pub enum Freedom {
 pub struct Arena<'a> {
     pub plant: &'a Arc<Plant>,
     pub reach: &'a Reach,
-    pub moves: &'a Moves,
-    pub terrain: &'a Terrain,
+    pub transitions: &'a Transitions,
+    pub labelling: &'a Labelling,
     pub safe: &'a CellSet,
     pub guide: &'a Guide,
 }
@@ -105,7 +105,7 @@ pub struct Arena<'a> {
 /// Returns the assignment, and how many cells it worked out rather than copied.
 ///
 /// No cell that the fewest worst-case steps bring within `horizon` is lost to the guide. An `earlier`
-/// assignment for the same plant and guide saves work, and has no effect on the plans.
+/// assignment for the same plant and guide saves work, and has no effect on the actions.
 pub fn assign(
     arena: Arena<'_>,
     horizon: u32,
@@ -114,47 +114,54 @@ pub fn assign(
     monitor: &dyn Monitor,
 ) -> Result<(Assignment, usize), TooLarge> {
     let (layout, chooser) = (&arena.reach.layout, Chooser::new(arena)?);
-    let (mut plans, trail, computed) = ranks::plan_by_rank(&chooser, earlier, monitor);
-    let mut unranked = arena.safe.without(&arena.terrain.goal);
+    let (mut strategy, trail, computed) = ranks::strategy_by_rank(&chooser, earlier, monitor);
+    let mut unranked = arena.safe.without(&arena.labelling.goal);
     let everything = unranked.count();
     trail.layers.iter().for_each(|layer| unranked.remove(layer));
-    values::settle(&chooser, &unranked, &mut plans, monitor);
+    values::settle(&chooser, &unranked, &mut strategy, monitor);
     let targets = Targets::new(arena.plant, layout, arena.guide);
     if targets.is_empty() && (arena.guide.cost.is_none() || trail.layers.is_empty()) {
-        return Ok((Assignment { plans, overruled: None, trail: Some(trail) }, computed + unranked.count()));
+        return Ok((Assignment { strategy, overruled: None, trail: Some(trail) }, computed + unranked.count()));
     }
 
-    let mut free = plans.clone();
+    let mut free = strategy.clone();
     if arena.guide.cost.is_some() {
-        values::settle(&chooser, &arena.safe.without(&arena.terrain.goal), &mut free, monitor);
+        values::settle(&chooser, &arena.safe.without(&arena.labelling.goal), &mut free, monitor);
     }
-    let regrets = Regrets::new(&chooser, &targets, &free, monitor)?;
+    let advantages = Advantages::new(&chooser, &targets, &free, monitor)?;
     if freedom == Freedom::Ranked {
         for tolerance in advantage::TOLERANCES {
-            let guided =
-                chooser.follow(plans.clone(), &regrets.layers(arena, tolerance, u8::MAX, monitor), &regrets, monitor);
-            if guided.iter().zip(&plans).all(|(guided, plain)| guided.rank <= horizon || plain.rank > horizon) {
-                plans = guided;
+            let guided = chooser.follow(
+                strategy.clone(),
+                &advantages.layers(arena, tolerance, u8::MAX, monitor),
+                &advantages,
+                monitor,
+            );
+            if guided.iter().zip(&strategy).all(|(guided, plain)| guided.rank <= horizon || plain.rank > horizon) {
+                strategy = guided;
                 break;
             }
         }
     } else {
-        free.iter_mut().filter(|plan| plan.needs_network()).for_each(|plan| plan.rank = Plan::UNRANKED);
-        let layers = regrets.layers(arena, advantage::NEGLIGIBLE, 0, monitor);
-        unranked = arena.safe.without(&arena.terrain.goal);
+        free.iter_mut().filter(|action| action.needs_network()).for_each(|action| action.rank = Action::UNRANKED);
+        let layers = advantages.layers(arena, advantage::NEGLIGIBLE, 0, monitor);
+        unranked = arena.safe.without(&arena.labelling.goal);
         layers.iter().for_each(|layer| unranked.remove(layer));
-        plans = chooser.follow(free, &layers, &regrets, monitor);
+        strategy = chooser.follow(free, &layers, &advantages, monitor);
     }
-    values::settle(&chooser, &unranked, &mut plans, monitor);
+    values::settle(&chooser, &unranked, &mut strategy, monitor);
     if !targets.is_empty() {
         // The values stay those of the best way to the goal, which repair falls back on.
         for (cell, partition, _) in
-            chooser.best_of(&unranked.occupied().collect::<Vec<_>>(), arena.safe, &plans, Some(&regrets))
+            chooser.best_of(&unranked.occupied().collect::<Vec<_>>(), arena.safe, &strategy, Some(&advantages))
         {
-            plans[cell].partition = partition;
+            strategy[cell].partition = partition;
         }
     }
-    Ok((Assignment { overruled: regrets.overruled(&plans, !targets.is_empty()), plans, trail: None }, everything))
+    Ok((
+        Assignment { overruled: advantages.overruled(&strategy, !targets.is_empty()), strategy, trail: None },
+        everything,
+    ))
 }
 
 /// The expert's cost of a step is the spec's, times this scale and no less than the floor.

@@ -1,17 +1,17 @@
 //! Worst-case ranks, and the best partition that keeps each, layer by layer outward from the goal.
 //!
-//! A cell's plan depends only on the plans of its possible successors. So where none of those differs
-//! from an earlier build's, the cell's plan is copied, and the result is the same as without that build.
+//! A cell's action depends only on the actions of its possible successors. So where none of those differs
+//! from an earlier build's, the cell's action is copied, and the result is the same as without that build.
 
 use serde::{Deserialize, Serialize};
 
 use super::choose::quantised;
-use super::{Arena, Assignment, Chooser, Plan};
+use super::{Action, Arena, Assignment, Chooser};
 use crate::passes::cells::{CellSet, bits, join_words};
 use crate::passes::fixpoint::{Layer, Predecessors, next_layer};
 use crate::search::Monitor;
 
-/// What a later build needs to tell which ranked plans still hold.
+/// What a later build needs to tell which ranked actions still hold.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Trail {
     goal: CellSet,
@@ -21,33 +21,33 @@ pub struct Trail {
     pub layers: Vec<Layer>,
 }
 
-/// The plans of the ranked cells, their trail, and how many of them were not copied.
-pub(super) fn plan_by_rank(
+/// The actions of the ranked cells, their trail, and how many of them were not copied.
+pub(super) fn strategy_by_rank(
     chooser: &Chooser<'_>,
     earlier: Option<&Assignment>,
     monitor: &dyn Monitor,
-) -> (Vec<Plan>, Trail, usize) {
-    let Arena { moves, terrain, safe, .. } = chooser.arena;
-    let (layout, mut predecessors) = (&moves.layout, Predecessors::new(moves));
-    let earlier = earlier.and_then(|earlier| Some((&earlier.plans, earlier.trail.as_ref()?)));
-    let mut plans = Plan::unranked(layout, terrain, safe);
+) -> (Vec<Action>, Trail, usize) {
+    let Arena { transitions, labelling, safe, .. } = chooser.arena;
+    let (layout, mut predecessors) = (&transitions.layout, Predecessors::new(transitions));
+    let earlier = earlier.and_then(|earlier| Some((&earlier.strategy, earlier.trail.as_ref()?)));
+    let mut strategy = Action::unranked(layout, labelling, safe);
     let mut stale = earlier.map_or_else(|| safe.clone(), |(_, trail)| trail.safe.difference(safe));
     let mut changed: Layer = earlier
         .iter()
-        .flat_map(|(_, trail)| trail.goal.difference(&terrain.goal).occupied().collect::<Layer>())
+        .flat_map(|(_, trail)| trail.goal.difference(&labelling.goal).occupied().collect::<Layer>())
         .collect();
     stale.add(&changed);
     if let Some((_, trail)) = earlier.filter(|_| !chooser.arena.reach.sweeps.is_empty()) {
         // A changed obstacle also changes which cells have a free way, and so which may enter any set.
-        stale.add(&predecessors.of(&trail.free.difference(&terrain.free).occupied().collect::<Layer>()));
+        stale.add(&predecessors.of(&trail.free.difference(&labelling.free).occupied().collect::<Layer>()));
     }
     // Only a cell that a stale one may reach can make that one hopeful.
-    let backward: Vec<_> = moves.hull.iter().map(|&(least, most)| (-most, -least)).collect();
+    let backward: Vec<_> = transitions.hull.iter().map(|&(least, most)| (-most, -least)).collect();
     let (mut successors, mut watched) =
-        (Predecessors::within(layout, &backward, &moves.periodic), CellSet::empty(layout));
+        (Predecessors::within(layout, &backward, &transitions.periodic), CellSet::empty(layout));
     watched.add(&successors.of(&stale.occupied().collect::<Layer>()));
 
-    let (mut won, mut layers, mut computed) = (terrain.goal.clone(), Vec::<Layer>::new(), 0);
+    let (mut won, mut layers, mut computed) = (labelling.goal.clone(), Vec::<Layer>::new(), 0);
     let goal: Layer = won.occupied().collect();
     monitor.expect(safe.count() - won.count());
     for rank in 1.. {
@@ -55,18 +55,18 @@ pub(super) fn plan_by_rank(
         stale.add(&spoiled);
         watched.add(&successors.of(&spoiled));
         let hopefuls = safe.among(stale.among(predecessors.of(&watched.among(layers.last().unwrap_or(&goal).clone()))));
-        let mut layer = next_layer(moves, terrain, &hopefuls, &won);
+        let mut layer = next_layer(transitions, labelling, &hopefuls, &won);
         changed.clear();
-        for (cell, partition, cost) in chooser.best_of(&layer, &won, &plans, None) {
-            plans[cell] = Plan { rank, partition, value: quantised(cost) };
-            changed.extend(earlier.filter(|(old, _)| old[cell] != plans[cell]).map(|_| layout.bit(cell)));
+        for (cell, partition, cost) in chooser.best_of(&layer, &won, &strategy, None) {
+            strategy[cell] = Action { rank, partition, value: quantised(cost) };
+            changed.extend(earlier.filter(|(old, _)| old[cell] != strategy[cell]).map(|_| layout.bit(cell)));
             computed += 1;
         }
         won.add(&layer);
         if let Some((old, trail)) = earlier {
             for &(word, cells) in trail.layers.get(rank as usize - 1).into_iter().flatten() {
                 let (kept, first) = (cells & !stale.words[word], layout.first_cell(word));
-                bits(kept).for_each(|bit| plans[first + bit] = old[first + bit]);
+                bits(kept).for_each(|bit| strategy[first + bit] = old[first + bit]);
                 won.words[word] |= kept;
                 layer.extend((kept != 0).then_some((word, kept)));
                 changed.extend(Some((word, cells & !won.words[word])).filter(|late| late.1 != 0));
@@ -79,5 +79,9 @@ pub(super) fn plan_by_rank(
         monitor.advance(layer.iter().map(|(_, cells)| cells.count_ones() as usize).sum());
         layers.push(layer);
     }
-    (plans, Trail { goal: terrain.goal.clone(), free: terrain.free.clone(), safe: safe.clone(), layers }, computed)
+    (
+        strategy,
+        Trail { goal: labelling.goal.clone(), free: labelling.free.clone(), safe: safe.clone(), layers },
+        computed,
+    )
 }

@@ -2,7 +2,7 @@
 
 use super::choose::quantised;
 use super::spread::Spread;
-use super::{Chooser, Plan};
+use super::{Action, Chooser};
 use crate::passes::cells::CellSet;
 use crate::passes::fixpoint::Predecessors;
 use crate::search::Monitor;
@@ -22,31 +22,31 @@ struct Equation {
 }
 
 /// Lowers the values of `cells`, and gives each of them its best safe partition.
-pub(super) fn settle(chooser: &Chooser<'_>, cells: &CellSet, plans: &mut [Plan], monitor: &dyn Monitor) {
+pub(super) fn settle(chooser: &Chooser<'_>, cells: &CellSet, strategy: &mut [Action], monitor: &dyn Monitor) {
     let (layout, safe) = (&chooser.arena.reach.layout, chooser.arena.safe);
     let everything: Vec<_> = cells.occupied().collect();
     if chooser.discount < 1.0 {
         let ceiling = chooser.costs.largest() / (1.0 - chooser.discount);
-        cells.cells(layout).for_each(|cell| plans[cell].value = plans[cell].value.min(ceiling));
+        cells.cells(layout).for_each(|cell| strategy[cell].value = strategy[cell].value.min(ceiling));
     }
-    let mut predecessors = Predecessors::new(chooser.arena.moves);
+    let mut predecessors = Predecessors::new(chooser.arena.transitions);
     let (mut suspects, mut pairs) = (everything.clone(), 0);
     for _ in 0..if chooser.efforts.is_some() { 0 } else { MAX_ROUNDS } {
         monitor.advance(0);
         let mut changed = CellSet::empty(layout);
-        let choices = chooser.best_of(&suspects, safe, plans, None);
+        let choices = chooser.best_of(&suspects, safe, strategy, None);
         pairs += choices.len() * chooser.arena.reach.partitions;
-        let mut lower = |plans: &mut [Plan], cell: usize, value: f32| {
-            let gains = value < plans[cell].value * (1.0 - LEAST_GAIN);
+        let mut lower = |strategy: &mut [Action], cell: usize, value: f32| {
+            let gains = value < strategy[cell].value * (1.0 - LEAST_GAIN);
             if gains {
-                plans[cell].value = value;
+                strategy[cell].value = value;
                 changed.insert(layout, cell);
             }
             gains
         };
         let improved: Vec<_> = choices
             .into_iter()
-            .filter(|&(cell, _, cost)| lower(plans, cell, cost) || cost < Plan::HOPELESS * 0.999)
+            .filter(|&(cell, _, cost)| lower(strategy, cell, cost) || cost < Action::HOPELESS * 0.999)
             .collect();
         let (equations, terms) = equations(chooser, &improved);
         for sweep in 0..SWEEPS_PER_ROUND {
@@ -56,8 +56,8 @@ pub(super) fn settle(chooser: &Chooser<'_>, cells: &CellSet, plans: &mut [Plan],
                     &equations[if sweep % 2 == 0 { index } else { equations.len() - 1 - index }];
                 let value = terms[own.clone()]
                     .iter()
-                    .fold(*constant, |sum, &(next, weight)| sum + weight * plans[next as usize].value);
-                moved |= lower(plans, *cell, value);
+                    .fold(*constant, |sum, &(next, weight)| sum + weight * strategy[next as usize].value);
+                moved |= lower(strategy, *cell, value);
             }
             if !moved {
                 break;
@@ -69,8 +69,8 @@ pub(super) fn settle(chooser: &Chooser<'_>, cells: &CellSet, plans: &mut [Plan],
             break;
         }
     }
-    for (cell, partition, _) in chooser.best_of(&everything, safe, plans, None) {
-        plans[cell] = Plan { partition, value: quantised(plans[cell].value), ..plans[cell] };
+    for (cell, partition, _) in chooser.best_of(&everything, safe, strategy, None) {
+        strategy[cell] = Action { partition, value: quantised(strategy[cell].value), ..strategy[cell] };
     }
 }
 

@@ -33,7 +33,7 @@ impl Verification {
             return counterexample.diagnostic(spec);
         } else if self.covers_start
             || (spec.requirements.starts.is_empty()
-                && self.plans.iter().any(|plan| plan.rank == 0)
+                && self.strategy.iter().any(|action| action.rank == 0)
                 && spec.requirements.is_all_goal(&spec.plant.system))
         {
             return spec.start_beyond_grid();

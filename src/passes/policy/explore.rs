@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Board, Obstruction, Question};
+use super::{LabelledGrid, Obstruction, Question};
 use crate::kernel::arithmetic::{Interval, LANES};
 use crate::kernel::{Coordinates, Feedback, Grid, Images, Splits, Var};
 use crate::parallel::in_tasks;
@@ -52,7 +52,7 @@ type Image = SmallVec<[[i64; 2]; 4]>;
 pub struct Level<'l> {
     pub question: &'l Question,
     feedback: &'l Feedback,
-    pub board: &'l Board,
+    pub labelled: &'l LabelledGrid,
     pub splits: &'l Splits,
     fine: Grid,
     /// For each axis and each of its fine indices, what it adds to a piece's number.
@@ -60,17 +60,19 @@ pub struct Level<'l> {
 }
 
 impl<'l> Level<'l> {
-    pub fn new(question: &'l Question, feedback: &'l Feedback, board: &'l Board, splits: &'l Splits) -> Self {
+    pub fn new(question: &'l Question, feedback: &'l Feedback, labelled: &'l LabelledGrid, splits: &'l Splits) -> Self {
         let numbers = |axis: usize| {
-            let (paths, stride) = (splits.paths(axis), board.layout.strides[axis] << splits.0.len());
-            (0..board.layout.sizes[axis]).flat_map(|cell| paths.iter().map(move |path| cell * stride + path)).collect()
+            let (paths, stride) = (splits.paths(axis), labelled.layout.strides[axis] << splits.0.len());
+            (0..labelled.layout.sizes[axis])
+                .flat_map(|cell| paths.iter().map(move |path| cell * stride + path))
+                .collect()
         };
-        let numbers = (0..board.grid.axes.len()).map(numbers).collect();
-        Self { question, feedback, board, splits, fine: splits.refine(&board.grid), numbers }
+        let numbers = (0..labelled.grid.axes.len()).map(numbers).collect();
+        Self { question, feedback, labelled, splits, fine: splits.refine(&labelled.grid), numbers }
     }
 
     fn place(&self, piece: usize) -> Coordinates {
-        crate::passes::prove::fine_coordinates(&self.board.layout, self.splits, piece >> self.splits.0.len(), piece)
+        crate::passes::prove::fine_coordinates(&self.labelled.layout, self.splits, piece >> self.splits.0.len(), piece)
     }
 
     fn visit<T>(
@@ -94,7 +96,7 @@ impl<'l> Level<'l> {
             Ok([first, last.min(first + axis.cells() as i64 - 1)])
         };
         let image: Image = sides.zip(&self.fine.axes).map(side).collect::<Result<_, _>>()?;
-        let Board { layout, terrain, .. } = self.board;
+        let LabelledGrid { layout, labelling, .. } = self.labelled;
         let cells = |(axis, side): (usize, &[i64; 2])| side.map(|index| index >> self.splits.halvings(axis));
         let cells: Image = image.iter().enumerate().map(cells).collect();
         let mut is_blocked = false;
@@ -103,7 +105,7 @@ impl<'l> Level<'l> {
             |at| {
                 let index =
                     |axis: usize| (cells[axis][0] + at[axis] as i64).rem_euclid(layout.sizes[axis] as i64) as usize;
-                is_blocked |= terrain
+                is_blocked |= labelling
                     .blocked
                     .contains(layout, (0..at.len()).map(|axis| index(axis) * layout.strides[axis]).sum());
             },
@@ -113,16 +115,17 @@ impl<'l> Level<'l> {
 
     fn images(&self, images: &mut Images<'_>, pieces: &[usize]) -> Vec<Result<Image, Obstruction>> {
         let places: Vec<_> = pieces.iter().map(|&piece| self.place(piece)).collect();
-        let winds: Vec<_> = self.question.plant.system.disturbances.iter().map(|wind| wind.range()).collect();
+        let disturbances: Vec<_> =
+            self.question.plant.system.disturbances.iter().map(|disturbance| disturbance.range()).collect();
         images.bound(|lane, var| match var {
             Var::State(axis) => self.fine.axes[axis].cell(places[lane % places.len()][axis]),
-            Var::Disturbance(wind) => winds[wind],
+            Var::Disturbance(disturbance) => disturbances[disturbance],
             _ => Interval::UNDEFINED,
         });
         let sides = |axis: usize, is_sweep: bool| -> Vec<Option<[i64; 2]>> {
             let (cuts, own) = (&self.fine.axes[axis], std::array::from_fn(|lane| places[lane % places.len()][axis]));
             let (values, change) = if is_sweep {
-                (&images.swept[axis], &images.sweep[axis])
+                (&images.flowpipe[axis], &images.sweep[axis])
             } else {
                 (&images.next[axis], &images.step[axis])
             };
@@ -145,10 +148,10 @@ impl<'l> Level<'l> {
             (0..places.len()).map(side).collect()
         };
         let next: Vec<_> = (0..images.next.len()).map(|axis| sides(axis, false)).collect();
-        let swept: Vec<_> = (0..images.swept.len()).map(|axis| sides(axis, true)).collect();
+        let flowpipe: Vec<_> = (0..images.flowpipe.len()).map(|axis| sides(axis, true)).collect();
         let image = |lane: usize| {
-            if !swept.is_empty() {
-                self.checked(swept.iter().map(|sides| sides[lane]))?;
+            if !flowpipe.is_empty() {
+                self.checked(flowpipe.iter().map(|sides| sides[lane]))?;
             }
             self.checked(next.iter().map(|sides| sides[lane]))
         };
@@ -157,8 +160,8 @@ impl<'l> Level<'l> {
 
     /// The pieces that may hold a state of `start`, and a piece of a blocked cell that does.
     fn start_pieces(&self) -> Result<(Vec<usize>, Option<usize>), Stop> {
-        let (Board { layout, terrain, start, .. }, depth) = (self.board, self.splits.0.len());
-        let cells: Vec<_> = start.cells.cells(layout).filter(|&cell| !terrain.goal.contains(layout, cell)).collect();
+        let (LabelledGrid { layout, labelling, start, .. }, depth) = (self.labelled, self.splits.0.len());
+        let cells: Vec<_> = start.cells.cells(layout).filter(|&cell| !labelling.goal.contains(layout, cell)).collect();
         if cells.len() << depth > 4 * MAX_PIECES {
             return Err(Stop::Budget);
         }
@@ -170,18 +173,18 @@ impl<'l> Level<'l> {
             pieces.into_iter().zip(touches).filter_map(|(piece, touches)| touches.then_some(piece)).collect::<Vec<_>>()
         };
         let mut pieces = in_tasks(&cells, (1024 >> depth).max(1), || (), touched).concat();
-        let blocked = pieces.extract_if(.., |piece| terrain.blocked.contains(layout, *piece >> depth)).last();
+        let blocked = pieces.extract_if(.., |piece| labelling.blocked.contains(layout, *piece >> depth)).last();
         Ok((pieces, blocked))
     }
 
     pub fn explore(&self, seeds: Seeds, budget: usize, monitor: &dyn Monitor) -> Result<Steps, Stop> {
-        let (Board { layout, terrain, .. }, depth) = (self.board, self.splits.0.len());
+        let (LabelledGrid { layout, labelling, .. }, depth) = (self.labelled, self.splits.0.len());
         let is_affordable = |pieces: usize, edges: usize| {
             pieces <= MAX_PIECES
                 && edges <= MAX_EDGES
                 && pieces * (self.feedback.cost() + PIECE_COST) + edges * EDGE_COST <= budget
         };
-        let (others, stop) = (terrain.free.without(&terrain.goal), |cause, piece| {
+        let (others, stop) = (labelling.free.without(&labelling.goal), |cause, piece| {
             Stop::Blocked(cause, self.fine.centre(&self.place(piece)))
         });
         if seeds == Seeds::Everywhere && !is_affordable(others.count() << depth, 0) {
@@ -212,7 +215,7 @@ impl<'l> Level<'l> {
             for (piece, image) in wave.into_iter().zip(images.into_iter().flatten()) {
                 steps.fails.push(image.is_err());
                 let mut follow = |next: usize| {
-                    if !terrain.goal.contains(layout, next >> depth) {
+                    if !labelling.goal.contains(layout, next >> depth) {
                         steps.successors.push(index_of(next, &mut steps.pieces));
                     }
                     if is_affordable(steps.pieces.len(), steps.successors.len()) {

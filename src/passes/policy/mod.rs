@@ -9,9 +9,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::assign::Plan;
+use super::assign::Action;
 use super::cells::Layout;
-use super::classify::Terrain;
+use super::classify::Labelling;
 use super::prove::{Claim, Proof, Start};
 use crate::kernel::check::Counterexample;
 use crate::kernel::{Axis, Feedback, Function, Grid, Region, Splits};
@@ -52,7 +52,7 @@ pub struct Verification {
     /// Into how many parts each cell of the spec is cut, on each axis.
     pub parts: Vec<usize>,
     #[serde(with = "crate::passes::plain_data")]
-    pub plans: Vec<Plan>,
+    pub strategy: Vec<Action>,
     pub proof: Proof,
     /// Without a `start`, whether any state outside the goal is certified.
     pub covers_start: bool,
@@ -71,10 +71,10 @@ pub enum Obstruction {
 }
 
 /// A grid, and what the spec's regions make of its cells.
-pub struct Board {
+pub struct LabelledGrid {
     pub grid: Grid,
     pub layout: Layout,
-    pub terrain: Terrain,
+    pub labelling: Labelling,
     pub start: Start,
 }
 
@@ -92,12 +92,12 @@ impl Question {
         }
     }
 
-    pub fn board(&self, parts: &[usize]) -> Board {
+    pub fn labelled(&self, parts: &[usize]) -> LabelledGrid {
         let grid =
             Grid { axes: self.plant.grid.axes.iter().zip(parts).map(|(axis, &parts)| axis.refined(parts)).collect() };
         let layout = Layout::new(&grid.sizes(), grid.axes.len() - 1);
-        let terrain = Terrain::new(&grid, &layout, &self.obstacles, &self.goals);
-        Board { start: Start::new(&grid, &layout, &self.starts), grid, layout, terrain }
+        let labelling = Labelling::new(&grid, &layout, &self.obstacles, &self.goals);
+        LabelledGrid { start: Start::new(&grid, &layout, &self.starts), grid, layout, labelling }
     }
 
     /// Ever finer ways to cut the range: the parts of each cell that make the grid, and the halvings below it.
@@ -116,9 +116,10 @@ impl Question {
             let fine = |axis: usize| (axes[axis].cells() * parts[axis]) << splits.halvings(axis);
             let is_coarse = cells < FIRST_CELLS && self.open.iter().any(|&axis| fine(axis) < Axis::MAX_CELLS / 2);
             levels.extend((!is_coarse).then(|| (parts.clone(), splits.clone())));
-            let has_room = |axis: &usize| 2 * fine(*axis) <= MAX_FINE_CELLS && (!is_coarse || self.open.contains(axis));
+            let has_slack =
+                |axis: &usize| 2 * fine(*axis) <= MAX_FINE_CELLS && (!is_coarse || self.open.contains(axis));
             // Written axes join in once the chosen ones have caught up with them.
-            match moving.iter().copied().filter(has_room).min_by_key(|&axis| fine(axis)) {
+            match moving.iter().copied().filter(has_slack).min_by_key(|&axis| fine(axis)) {
                 Some(axis)
                     if self.open.contains(&axis)
                         && splits.0.is_empty()
@@ -138,13 +139,13 @@ pub fn verify(question: &Question, monitor: &dyn Monitor) -> Verification {
     let feedback = Feedback::exported(&question.plant.system, &question.law);
     let counterexample = refute::refute(question, &feedback, monitor);
     let levels = question.levels(&feedback);
-    let mut boards: Vec<(&[usize], Arc<Board>)> = Vec::new();
+    let mut labelled_grids: Vec<(&[usize], Arc<LabelledGrid>)> = Vec::new();
     let mut attempt = |level: usize, seeds: Seeds, work: usize| {
         let (parts, splits) = &levels[level];
-        if boards.last().is_none_or(|last| last.0 != parts) {
-            boards = vec![(parts, Arc::new(question.board(parts)))];
+        if labelled_grids.last().is_none_or(|last| last.0 != parts) {
+            labelled_grids = vec![(parts, Arc::new(question.labelled(parts)))];
         }
-        let level = Level::new(question, &feedback, &boards[0].1, splits);
+        let level = Level::new(question, &feedback, &labelled_grids[0].1, splits);
         let outcome = solve::solve(&level, &level.explore(seeds, work, monitor)?).ok_or(Stop::Budget)?;
         Ok(solve::Outcome { verification: Verification { parts: parts.clone(), ..outcome.verification }, ..outcome })
     };
@@ -182,10 +183,10 @@ pub fn verify(question: &Question, monitor: &dyn Monitor) -> Verification {
         }
     }
     let nothing = || {
-        let Board { layout, terrain, .. } = question.board(&levels[0].0);
+        let LabelledGrid { layout, labelling, .. } = question.labelled(&levels[0].0);
         Verification {
             parts: levels[0].0.clone(),
-            plans: Plan::unranked(&layout, &terrain, &terrain.goal),
+            strategy: Action::unranked(&layout, &labelling, &labelling.goal),
             ..Default::default()
         }
     };

@@ -19,7 +19,7 @@ struct Trial {
     meets_obstacle: bool,
     steps: usize,
     state: Vec<f64>,
-    winds: Vec<f64>,
+    disturbances: Vec<f64>,
 }
 
 struct Search<'s> {
@@ -74,12 +74,16 @@ impl Search<'_> {
             }
             is_live = Self::in_any(&mut [start.estimates()], &states);
         }
-        let wind = |wind: &crate::kernel::Disturbance| -> [f64; LANES] {
-            let (lo, hi) =
-                if wind.is_sensor_error { (0.0, 0.0) } else { (wind.lo.enclosure().hi, wind.hi.enclosure().lo) };
+        let disturbance = |disturbance: &crate::kernel::Disturbance| -> [f64; LANES] {
+            let (lo, hi) = if disturbance.is_sensor_error {
+                (0.0, 0.0)
+            } else {
+                (disturbance.lo.enclosure().hi, disturbance.hi.enclosure().lo)
+            };
             std::array::from_fn(|_| random.favouring_ends(lo, hi))
         };
-        let (winds, first): (Vec<_>, _) = (system.disturbances.iter().map(wind).collect(), states.clone());
+        let (disturbances, first): (Vec<_>, _) =
+            (system.disturbances.iter().map(disturbance).collect(), states.clone());
         let [mut obstacles, mut goals] = [&self.replay.obstacles, &self.replay.goals]
             .map(|tapes| tapes.iter().map(Tape::estimates).collect::<Vec<_>>());
         let ranges: Vec<_> = system.states.iter().map(State::range).collect();
@@ -94,14 +98,14 @@ impl Search<'_> {
                     meets_obstacle: hits[lane],
                     steps,
                     state: of_lane(&first),
-                    winds: of_lane(&winds),
+                    disturbances: of_lane(&disturbances),
                 }));
                 is_live[lane] &= !fails && !arrives[lane];
             }
             if !is_live.contains(&true) {
                 break;
             }
-            simulator.step(&mut states, &winds);
+            simulator.step(&mut states, &disturbances);
             for ((lanes, range), _) in
                 states.iter_mut().zip(&ranges).zip(&system.states).filter(|(_, state)| state.periodic)
             {
@@ -139,5 +143,5 @@ pub fn refute(question: &Question, feedback: &Feedback, monitor: &dyn Monitor) -
     let kinds = trials.chunk_by(|a, b| a.meets_obstacle == b.meets_obstacle);
     kinds
         .flat_map(|kind| kind.iter().take(MAX_REPLAYS))
-        .find_map(|trial| search.replay.run(&trial.state, &trial.winds, trial.steps + 1))
+        .find_map(|trial| search.replay.run(&trial.state, &trial.disturbances, trial.steps + 1))
 }

@@ -1,8 +1,8 @@
 //! Which of the followed pieces stay safe, and in how many steps they reach the goal.
 
 use super::explore::{Level, Steps};
-use super::{Board, MAX_LISTED_PIECES, Verification};
-use crate::passes::assign::Plan;
+use super::{LabelledGrid, MAX_LISTED_PIECES, Verification};
+use crate::passes::assign::Action;
 use crate::passes::prove::Proof;
 
 pub struct Outcome {
@@ -26,11 +26,11 @@ fn ranks(Steps { fails, ends, successors, .. }: &Steps, has_goal: bool) -> Vec<u
     }
     let before = |piece: usize| predecessors[starts[piece]..starts[piece + 1]].iter().map(|&earlier| earlier as usize);
 
-    let mut ranks: Vec<_> = fails.iter().map(|&fails| if fails { Plan::UNSAFE } else { Plan::UNRANKED }).collect();
+    let mut ranks: Vec<_> = fails.iter().map(|&fails| if fails { Action::UNSAFE } else { Action::UNRANKED }).collect();
     let mut lost: Vec<_> = (0..ranks.len()).filter(|&piece| fails[piece]).collect();
     while let Some(piece) = lost.pop() {
         lost.extend(
-            before(piece).filter(|&earlier| std::mem::replace(&mut ranks[earlier], Plan::UNSAFE) != Plan::UNSAFE),
+            before(piece).filter(|&earlier| std::mem::replace(&mut ranks[earlier], Action::UNSAFE) != Action::UNSAFE),
         );
     }
     let mut waiting: Vec<_> = (0..ranks.len()).map(|piece| of(piece).len()).collect();
@@ -52,20 +52,22 @@ fn ranks(Steps { fails, ends, successors, .. }: &Steps, has_goal: bool) -> Vec<u
 
 /// None if the exports could not list so many pieces.
 pub fn solve(level: &Level<'_>, steps: &Steps) -> Option<Outcome> {
-    let (Board { layout, terrain, .. }, depth, horizon) = (level.board, level.splits.0.len(), level.question.horizon);
-    let ranks = ranks(steps, terrain.has_goal);
-    let safe = || steps.pieces.iter().zip(&ranks).filter(|(_, rank)| **rank != Plan::UNSAFE);
-    let mut plans = Plan::unranked(layout, terrain, &terrain.goal);
-    safe().for_each(|(piece, &rank)| plans[piece >> depth].rank = if depth == 0 { rank } else { Plan::UNRANKED });
-    let cells: Vec<_> = (0..plans.len()).filter(|&cell| depth > 0 && plans[cell].rank == Plan::UNRANKED).collect();
+    let (LabelledGrid { layout, labelling, .. }, depth, horizon) =
+        (level.labelled, level.splits.0.len(), level.question.horizon);
+    let ranks = ranks(steps, labelling.has_goal);
+    let safe = || steps.pieces.iter().zip(&ranks).filter(|(_, rank)| **rank != Action::UNSAFE);
+    let mut strategy = Action::unranked(layout, labelling, &labelling.goal);
+    safe().for_each(|(piece, &rank)| strategy[piece >> depth].rank = if depth == 0 { rank } else { Action::UNRANKED });
+    let cells: Vec<_> =
+        (0..strategy.len()).filter(|&cell| depth > 0 && strategy[cell].rank == Action::UNRANKED).collect();
     if cells.len() << depth > MAX_LISTED_PIECES {
         return None;
     }
-    let mut listed = vec![Plan::UNSAFE; cells.len() << depth];
+    let mut listed = vec![Action::UNSAFE; cells.len() << depth];
     for (piece, &rank) in safe().filter(|_| depth > 0) {
         listed[cells.partition_point(|&cell| cell < piece >> depth) << depth | piece & ((1 << depth) - 1)] = rank;
     }
-    let is_enough = |rank: &&u32| **rank <= if terrain.has_goal { horizon } else { Plan::UNRANKED };
+    let is_enough = |rank: &&u32| **rank <= if labelling.has_goal { horizon } else { Action::UNRANKED };
     let max_steps = ranks.iter().copied().filter(|&rank| rank <= horizon).max().unwrap_or(0);
     let (proof, certified) = (
         Proof { cells, splits: level.splits.clone(), ranks: listed, max_steps, ..Proof::default() },
@@ -75,6 +77,6 @@ pub fn solve(level: &Level<'_>, steps: &Steps) -> Option<Outcome> {
         true => certified > 0,
         false => !steps.start_is_blocked && ranks[..steps.in_start].iter().all(|rank| is_enough(&rank)),
     };
-    let verification = Verification { plans, proof, covers_start, ..Verification::default() };
+    let verification = Verification { strategy, proof, covers_start, ..Verification::default() };
     Some(Outcome { verification, share: certified as f64 / (layout.cells() << depth) as f64 })
 }

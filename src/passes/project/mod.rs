@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 pub use crate::kernel::program::Rounding;
 pub use nearest::nearest;
 
-use super::train::{Lesson, Limits, Residual, Trainer};
+use super::train::{Limits, Residual, Trainer, TrainingSet};
 use crate::kernel::arithmetic::Precision;
 use crate::kernel::program::forward;
 use regions::Regions;
@@ -50,30 +50,39 @@ pub struct Projector<'a> {
 
 impl Projector<'_> {
     /// Projects up to [`Trainer::BATCH`] networks. Those that lose much train on and are projected again.
-    pub fn project(&self, lessons: &[&Lesson], trained: &[Residual]) -> Vec<Result<LocalNetwork, TooNarrow>> {
-        let mut results: Vec<_> =
-            lessons.iter().zip(trained).map(|(lesson, net)| self.project_one(lesson, &net.weights)).collect();
+    pub fn project(
+        &self,
+        training_sets: &[&TrainingSet],
+        trained: &[Residual],
+    ) -> Vec<Result<LocalNetwork, TooNarrow>> {
+        let mut results: Vec<_> = training_sets
+            .iter()
+            .zip(trained)
+            .map(|(training_set, net)| self.project_one(training_set, &net.weights))
+            .collect();
         let mut again = Vec::new();
         for (index, network) in
             results.iter().enumerate().filter_map(|(index, result)| Some((index, result.as_ref().ok()?)))
         {
             if network.moved * network.moved > TOLERATED_LOSS {
-                let weights = self.residual(&lessons[index].limits, &trained[index].weights, &network.weights);
-                again.push((index, self.trainer.squared_error(lessons[index], &weights), weights));
+                let weights = self.residual(&training_sets[index].limits, &trained[index].weights, &network.weights);
+                again.push((index, self.trainer.squared_error(training_sets[index], &weights), weights));
             }
         }
         if again.is_empty() {
             return results;
         }
         let (own, starts): (Vec<_>, Vec<_>) =
-            again.iter().map(|(index, _, weights)| (lessons[*index], &weights[..])).unzip();
+            again.iter().map(|(index, _, weights)| (training_sets[*index], &weights[..])).unzip();
         for ((index, loss, _), resumed) in again.iter().zip(self.trainer.resume(&own, &starts)) {
-            let lesson = lessons[*index];
+            let training_set = training_sets[*index];
             let better = |network: &LocalNetwork| {
-                self.trainer.squared_error(lesson, &self.residual(&lesson.limits, &resumed.weights, &network.weights))
-                    < *loss
+                self.trainer.squared_error(
+                    training_set,
+                    &self.residual(&training_set.limits, &resumed.weights, &network.weights),
+                ) < *loss
             };
-            if let Some(network) = self.project_one(lesson, &resumed.weights).ok().filter(better) {
+            if let Some(network) = self.project_one(training_set, &resumed.weights).ok().filter(better) {
                 results[*index] = Ok(network);
             }
         }
@@ -81,14 +90,14 @@ impl Projector<'_> {
     }
 
     /// Whether a trained network is proven to lie in its box as it stands.
-    pub fn is_inside(&self, lesson: &Lesson, trained: &Residual) -> bool {
-        let weights = self.realised(&lesson.limits, &trained.weights);
+    pub fn is_inside(&self, training_set: &TrainingSet, trained: &Residual) -> bool {
+        let weights = self.realised(&training_set.limits, &trained.weights);
         let (regions, features) =
             (Regions::of(self.trainer, &weights), self.rounding.features(&self.trainer.layers, &weights));
         let output = self.trainer.layers[self.trainer.layers.len() - 1];
         (0..output.units).all(|input| {
             let row = &weights[output.unit(input)];
-            check::holds(&regions, row, &lesson.limits, input, self.rounding.error(row, &features))
+            check::holds(&regions, row, &training_set.limits, input, self.rounding.error(row, &features))
         })
     }
 
@@ -149,12 +158,12 @@ impl Projector<'_> {
     }
 
     /// The matrix whose quadratic form is the mean squared change of an output at the samples.
-    fn metric(&self, lesson: &Lesson, weights: &[f64]) -> DMatrix<f64> {
+    fn metric(&self, training_set: &TrainingSet, weights: &[f64]) -> DMatrix<f64> {
         let (hidden, output) = self.trainer.layers.split_at(self.trainer.layers.len() - 1);
         let size = output[0].inputs + 1;
-        let share = self.trainer.topology.outputs as f64 / lesson.labels.len().max(1) as f64;
+        let share = self.trainer.topology.outputs as f64 / training_set.labels.len().max(1) as f64;
         let (mut metric, mut features) = (DMatrix::zeros(size, size), Vec::new());
-        for (place, _) in self.trainer.samples(lesson) {
+        for (place, _) in self.trainer.samples(training_set) {
             features.clear();
             features.extend(place);
             forward(hidden, true, weights, &mut features);
@@ -166,8 +175,8 @@ impl Projector<'_> {
         metric
     }
 
-    fn project_one(&self, lesson: &Lesson, trained: &[f32]) -> Result<LocalNetwork, TooNarrow> {
-        let (limits, layers) = (&lesson.limits, &self.trainer.layers);
+    fn project_one(&self, training_set: &TrainingSet, trained: &[f32]) -> Result<LocalNetwork, TooNarrow> {
+        let (limits, layers) = (&training_set.limits, &self.trainer.layers);
         let mut weights = self.realised(limits, trained);
         let (regions, output) = (Regions::of(self.trainer, &weights), layers[layers.len() - 1]);
         let features = self.rounding.features(layers, &weights);
@@ -181,7 +190,7 @@ impl Projector<'_> {
             } else if holds(&start) {
                 start
             } else {
-                let metric: &DMatrix<f64> = metric.get_or_insert_with(|| self.metric(lesson, &weights));
+                let metric: &DMatrix<f64> = metric.get_or_insert_with(|| self.metric(training_set, &weights));
                 let central = self.central_row(limits, input, output.inputs);
                 let margin = 2.0 * error_of(&start).max(error_of(&central));
                 let definite = metric + DMatrix::from_diagonal_element(start.len(), start.len(), RIDGE);

@@ -8,7 +8,7 @@ use super::Proof;
 use crate::kernel::relax::Relaxation;
 use crate::kernel::{Coordinates, Function, Grid, Splits, Status, may_hold_in_parts};
 use crate::parallel::in_tasks;
-use crate::passes::assign::Plan;
+use crate::passes::assign::Action;
 use crate::passes::cells::{CellSet, Layout};
 use crate::passes::classify::{Conditions, Membership, classify};
 
@@ -129,14 +129,14 @@ pub struct Coverage {
 }
 
 impl Coverage {
-    pub fn new(plans: &[Plan], horizon: u32, proof: &Proof) -> Self {
+    pub fn new(strategy: &[Action], horizon: u32, proof: &Proof) -> Self {
         let status = |rank: u32| match rank {
             0 => Status::InGoal,
-            Plan::UNSAFE => Status::Uncertified,
+            Action::UNSAFE => Status::Uncertified,
             rank if rank <= horizon => Status::Reaching,
             _ => Status::Safe,
         };
-        let mut of_cell: Vec<_> = plans.iter().map(|plan| status(plan.rank) as u32).collect();
+        let mut of_cell: Vec<_> = strategy.iter().map(|action| status(action.rank) as u32).collect();
         let (per_cell, statuses): (_, Vec<_>) =
             (proof.splits.pieces_per_root(), proof.ranks.iter().copied().map(status).collect());
         let (mut numbers, mut mixed): (FxHashMap<&[Status], u32>, Vec<Status>) = Default::default();
@@ -158,9 +158,11 @@ impl Coverage {
         let between = [0]
             .into_iter()
             .chain(proof.cells.iter().map(|cell| cell + 1))
-            .zip(proof.cells.iter().copied().chain([plans.len()]));
+            .zip(proof.cells.iter().copied().chain([strategy.len()]));
         let highest = |(first, end): (usize, usize)| {
-            plans[first..end].iter().fold(0, |most, plan| most.max(if plan.rank <= horizon { plan.rank } else { 0 }))
+            strategy[first..end]
+                .iter()
+                .fold(0, |most, action| most.max(if action.rank <= horizon { action.rank } else { 0 }))
         };
         let max_steps = between.map(highest).fold(proof.max_steps, u32::max);
         Self { patterns: plain.chain(mixed).collect(), least, splits, of_cell, max_steps }

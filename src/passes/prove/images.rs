@@ -95,7 +95,7 @@ impl<'a> Imager<'a> {
         let one = graph.number(1);
         for &(input, state) in &gains {
             let read = reads.partition_point(|&earlier| earlier < state);
-            let slope = graph.slopes(&[on_piece[input]], |var| (var == Var::Law(read)).then_some(one))[0];
+            let slope = graph.derivatives(&[on_piece[input]], |var| (var == Var::Law(read)).then_some(one))[0];
             let per_radius = declare(&mut graph, Parameter::PerRadius(state));
             law.push(graph.mul(slope, per_radius));
         }
@@ -128,7 +128,8 @@ impl<'a> Imager<'a> {
         let (splits, axes): (&Splits, _) = (mesh.splits(), fine.axes.len());
         let halvings: Vec<_> = (0..axes).map(|axis| splits.halvings(axis)).collect();
         let limits: Vec<_> = fine.axes.iter().zip(&self.limits).map(|(axis, limits)| axis.cells_of(limits)).collect();
-        let winds: Vec<_> = self.plant.system.disturbances.iter().map(|wind| wind.range()).collect();
+        let disturbances: Vec<_> =
+            self.plant.system.disturbances.iter().map(|disturbance| disturbance.range()).collect();
         mesh.bound(
             axes,
             || (self.tape.batch(), [usize::MAX; LANES]),
@@ -154,7 +155,7 @@ impl<'a> Imager<'a> {
                         Var::Local(axis) => {
                             fill(&|piece| Interval::symmetric(fine.axes[axis].radius(index(piece, axis)).hi))
                         }
-                        Var::Disturbance(wind) => fill(&|_| winds[wind]),
+                        Var::Disturbance(disturbance) => fill(&|_| disturbances[disturbance]),
                         Var::Input(_) | Var::Region(_) => fill(&|_| Interval::UNDEFINED),
                         Var::Law(parameter) => match self.parameters[parameter] {
                             Parameter::Place(axis) => {

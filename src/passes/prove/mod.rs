@@ -19,7 +19,7 @@ pub use crate::kernel::Status;
 pub(super) use coverage::fine_coordinates;
 pub use coverage::{Coverage, Start};
 
-use super::assign::Plan;
+use super::assign::Action;
 use super::cells::Layout;
 use super::compose::Composition;
 use super::project::LocalNetwork;
@@ -48,7 +48,7 @@ const TOLERATED_SHARE: f64 = 0.05;
 pub struct Claim<'a> {
     pub plant: &'a Plant,
     pub layout: &'a Layout,
-    pub plans: &'a [Plan],
+    pub strategy: &'a [Action],
     /// The most steps that status 2 allows.
     pub horizon: u32,
     pub start: &'a Start,
@@ -62,31 +62,33 @@ impl Claim<'_> {
 
     /// The safe cells that may reach the goal in time, though no worst-case rank says so.
     pub fn open_cells(&self) -> Vec<usize> {
-        let is_open = |plan: &Plan| plan.needs_network() && plan.rank > self.horizon && plan.value < Plan::HOPELESS;
-        self.plans.iter().enumerate().filter(|(_, plan)| is_open(plan)).map(|(cell, _)| cell).collect()
+        let is_open =
+            |action: &Action| action.needs_network() && action.rank > self.horizon && action.value < Action::HOPELESS;
+        self.strategy.iter().enumerate().filter(|(_, action)| is_open(action)).map(|(cell, _)| cell).collect()
     }
 
-    fn start_plans(&self) -> impl Iterator<Item = Plan> {
-        self.start.cells.cells(self.layout).map(|cell| self.plans[cell])
+    fn start_strategy(&self) -> impl Iterator<Item = Action> {
+        self.start.cells.cells(self.layout).map(|cell| self.strategy[cell])
     }
 
     /// Whether `start` needs the mesh, and refining could certify all of it.
     fn start_is_open(&self) -> bool {
-        let possible = self.start_plans().all(|plan| plan.rank <= self.horizon || plan.value < Plan::HOPELESS);
+        let possible =
+            self.start_strategy().all(|action| action.rank <= self.horizon || action.value < Action::HOPELESS);
         if self.start.is_given() {
-            possible && self.start_plans().any(|plan| plan.rank > self.horizon)
+            possible && self.start_strategy().any(|action| action.rank > self.horizon)
         } else {
             !self.has_ranked_cell()
         }
     }
 
     fn has_ranked_cell(&self) -> bool {
-        self.plans.iter().any(|plan| (1..=self.horizon).contains(&plan.rank))
+        self.strategy.iter().any(|action| (1..=self.horizon).contains(&action.rank))
     }
 
     /// The work for one attempt on `open` cells, before `start` is settled and after.
     fn budgets(&self, open: usize) -> [u64; 2] {
-        let safe = self.plans.iter().filter(|plan| plan.needs_network()).count();
+        let safe = self.strategy.iter().filter(|action| action.needs_network()).count();
         let optional = OPTIONAL_WORK / (safe / (10 * open).max(1)).max(1).next_power_of_two() as u64;
         let wants_everything = self.max_repairs < usize::MAX;
         [self.start_is_open() || wants_everything, wants_everything]
@@ -104,7 +106,7 @@ pub struct Proof {
     /// The cells that were refined, rising.
     pub cells: Vec<usize>,
     pub splits: Splits,
-    /// For each piece of each of them, its rank or one of [`Plan`]'s marks.
+    /// For each piece of each of them, its rank or one of [`Action`]'s marks.
     #[serde(with = "crate::passes::plain_data")]
     pub ranks: Vec<u32>,
     /// The most steps from a piece that reaches the goal in time.
@@ -131,7 +133,7 @@ pub fn prove(
     if !prover.can_afford(open.len(), 1, budgets[0]) && !claim.start_is_open() {
         return Proof::default();
     }
-    let mut workshop = Workshop::new(claim.plans, substitutes);
+    let mut workshop = Workshop::new(claim.strategy, substitutes);
     let mut fewest_traps = (f64::INFINITY, workshop.clone());
     for round in 0..SIMULATED_ROUNDS {
         let traps = rollouts::traps(claim, open, composition, &workshop.repairs, monitor);
@@ -174,12 +176,12 @@ pub fn prove(
 
     let repairs: Repairs = best.proof.repairs.iter().cloned().collect();
     // Ranks of whole cells are pessimistic. If they alone miss the horizon, rank finer pieces throughout.
-    let steers = |cell: &usize| claim.plans[*cell].needs_network() && claim.plans[*cell].value < Plan::HOPELESS;
+    let steers = |cell: &usize| claim.strategy[*cell].needs_network() && claim.strategy[*cell].value < Action::HOPELESS;
     for rounds in 0.. {
         if best.start_is_certified || best.proof.late.is_none() || !claim.start_is_open() {
             break;
         }
-        let everything: Vec<_> = (0..claim.plans.len()).filter(steers).collect();
+        let everything: Vec<_> = (0..claim.strategy.len()).filter(steers).collect();
         if !prover.can_afford(everything.len(), rounds, budgets[0]) {
             break;
         }

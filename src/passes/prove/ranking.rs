@@ -6,7 +6,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use super::Claim;
 use super::images::{Stretch, UNKNOWN};
 use crate::kernel::Splits;
-use crate::passes::assign::Plan;
+use crate::passes::assign::Action;
 
 pub const UNWON: u32 = u32::MAX;
 /// Set for a cell that is a root of the mesh; the other bits are then its number there.
@@ -34,8 +34,8 @@ pub struct Ranking {
 impl Ranking {
     pub fn new(claim: Claim<'_>, roots: &[usize]) -> Self {
         // Safe cells have no unsafe successor, so one that an image meets is only slack in the bound.
-        let rank = |plan: &Plan| if plan.rank == Plan::UNSAFE { 0 } else { plan.rank.min(ROOT - 1) };
-        let mut cells: Vec<_> = claim.plans.iter().map(rank).collect();
+        let rank = |action: &Action| if action.rank == Action::UNSAFE { 0 } else { action.rank.min(ROOT - 1) };
+        let mut cells: Vec<_> = claim.strategy.iter().map(rank).collect();
         roots.iter().enumerate().for_each(|(root, &cell)| cells[cell] = ROOT | root as u32);
         let mut ranking =
             Self { cells, ranks: vec![UNWON; roots.len()], depth: 0, parts: Vec::new(), horizon: claim.horizon };

@@ -54,10 +54,10 @@ impl<'a> Prover<'a> {
 
     /// Halves the queue on the axis that has been halved least. Returns whether there was one.
     fn split(&self, mesh: &mut Mesh, fine: &mut Grid) -> bool {
-        let has_room =
+        let has_slack =
             |&axis: &usize| mesh.splits().halvings(axis) < MAX_HALVINGS && fine.axes[axis].cells() < MAX_FINE_CELLS;
         let Some(axis) =
-            self.imager.moving.iter().copied().filter(has_room).min_by_key(|&axis| mesh.splits().halvings(axis))
+            self.imager.moving.iter().copied().filter(has_slack).min_by_key(|&axis| mesh.splits().halvings(axis))
         else {
             return false;
         };
@@ -68,7 +68,7 @@ impl<'a> Prover<'a> {
 
     /// `budgets` are the work allowed before `start` is certified, and after.
     pub fn attempt(&self, cells: &[usize], repairs: &Repairs, first_rounds: usize, budgets: [u64; 2]) -> Attempt {
-        let Claim { plant, layout, plans, horizon, start, .. } = self.claim;
+        let Claim { plant, layout, strategy, horizon, start, .. } = self.claim;
         let root =
             |cell: &usize| Some((layout.coordinates(*cell), &**repairs.get(cell).or(self.composition.network(*cell))?));
         let roots: Vec<_> = cells.iter().filter_map(root).collect();
@@ -87,7 +87,7 @@ impl<'a> Prover<'a> {
             let in_start = |pieces: &mut dyn Iterator<Item = usize>| {
                 start.first_touched(&fine, layout, mesh.splits(), pieces.map(|piece| (cell_of(piece), piece)))
             };
-            let is_unproven = |&piece: &usize| ranking.ranks[piece] == UNWON && plans[cell_of(piece)].rank > horizon;
+            let is_unproven = |&piece: &usize| ranking.ranks[piece] == UNWON && strategy[cell_of(piece)].rank > horizon;
             let unproven: Vec<_> = queue.iter().copied().filter(is_unproven).collect();
             start_is_certified = start_is_certified
                 || match start.is_given() {
@@ -101,7 +101,7 @@ impl<'a> Prover<'a> {
             // Splitting only the late pieces cannot mend the ranks that they inherit.
             let hopeless = late.is_some();
             let per_root = mesh.splits().pieces_per_root();
-            mesh.retain(|piece| ranking.ranks[piece] == UNWON && plans[cells[piece / per_root]].rank > horizon);
+            mesh.retain(|piece| ranking.ranks[piece] == UNWON && strategy[cells[piece / per_root]].rank > horizon);
             if unproven.is_empty()
                 || hopeless
                 || !affordable
@@ -122,7 +122,7 @@ impl<'a> Prover<'a> {
             found
         };
         let ranks =
-            || ranking.ranks.iter().enumerate().map(|(piece, &rank)| rank.min(plans[cells[piece / per_root]].rank));
+            || ranking.ranks.iter().enumerate().map(|(piece, &rank)| rank.min(strategy[cells[piece / per_root]].rank));
         let mut repairs: Vec<_> = repairs.iter().map(|(cell, network)| (*cell, network.clone())).collect();
         repairs.sort_by_key(|repair| repair.0);
         let proof = Proof {

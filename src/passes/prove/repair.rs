@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use crate::passes::assign::Plan;
+use crate::passes::assign::Action;
 use crate::passes::project::LocalNetwork;
 
 pub type Repairs = FxHashMap<usize, Arc<LocalNetwork>>;
@@ -15,7 +15,7 @@ pub type Substitutes<'a> = dyn Fn(usize, usize) -> Option<Arc<LocalNetwork>> + S
 
 #[derive(Clone)]
 pub struct Workshop<'a> {
-    plans: &'a [Plan],
+    strategy: &'a [Action],
     substitutes: &'a Substitutes<'a>,
     /// Which substitute each repaired cell has.
     tries: FxHashMap<usize, usize>,
@@ -23,14 +23,14 @@ pub struct Workshop<'a> {
 }
 
 impl<'a> Workshop<'a> {
-    pub fn new(plans: &'a [Plan], substitutes: &'a Substitutes<'a>) -> Self {
-        Self { plans, substitutes, tries: FxHashMap::default(), repairs: Repairs::default() }
+    pub fn new(strategy: &'a [Action], substitutes: &'a Substitutes<'a>) -> Self {
+        Self { strategy, substitutes, tries: FxHashMap::default(), repairs: Repairs::default() }
     }
 
     /// Moves each of `cells` to its next substitute, or with `afresh` to its first. Returns whether any moved.
     pub fn repair(&mut self, cells: &[usize], afresh: bool) -> bool {
         // A ranked cell keeps its network, since its rank rests on its partition.
-        let unranked = cells.par_iter().filter(|&&cell| self.plans[cell].rank == Plan::UNRANKED);
+        let unranked = cells.par_iter().filter(|&&cell| self.strategy[cell].rank == Action::UNRANKED);
         let next = |&cell: &usize| {
             let previous = self.tries.get(&cell).copied();
             let tried = previous.filter(|_| !afresh).map_or(0, |tried| tried + 1);

@@ -6,7 +6,7 @@ use super::{Claim, Repairs};
 use crate::kernel::arithmetic::{Interval, LANES};
 use crate::kernel::program::forward;
 use crate::kernel::{Coordinates, Floats, Var};
-use crate::passes::assign::Plan;
+use crate::passes::assign::Action;
 use crate::passes::compose::Composition;
 use crate::passes::train::random;
 use crate::search::Monitor;
@@ -38,12 +38,12 @@ pub fn traps(
     repairs: &Repairs,
     monitor: &dyn Monitor,
 ) -> Traps {
-    let Claim { plant, layout, plans, .. } = claim;
+    let Claim { plant, layout, strategy, .. } = claim;
     let (axes, layers) = (&plant.grid.axes, composition.topology.layers());
     let tape = plant.system.next.tape();
     let limits: Vec<_> = plant.system.inputs.iter().map(|input| input.range()).collect();
-    let winds: Vec<_> = plant.system.disturbances.iter().map(|wind| wind.range().mid()).collect();
-    let expected = open.iter().map(|&cell| plans[cell].value).fold(0.0, f32::max);
+    let disturbances: Vec<_> = plant.system.disturbances.iter().map(|disturbance| disturbance.range().mid()).collect();
+    let expected = open.iter().map(|&cell| strategy[cell].value).fold(0.0, f32::max);
     let steps = (200 + 8 * expected as usize).min(MAX_STEPS);
 
     let seed = |index: usize| {
@@ -59,7 +59,7 @@ pub fn traps(
         let places: Vec<_> = axes.iter().zip(&rollout.state).map(|(axis, &x)| axis.locate(x)).collect::<Option<_>>()?;
         let cell = layout.cell(&places.iter().map(|place| place.0).collect::<Coordinates>());
         let network =
-            repairs.get(&cell).or(composition.network(cell)).filter(|_| plans[cell].rank == Plan::UNRANKED)?;
+            repairs.get(&cell).or(composition.network(cell)).filter(|_| strategy[cell].rank == Action::UNRANKED)?;
         for ((x, axis), (index, place)) in rollout.state.iter_mut().zip(axes).zip(&places) {
             *x = axis.centre(*index).mid() + place * axis.radius(*index).mid();
         }
@@ -81,7 +81,7 @@ pub fn traps(
                 batch.load(lane, |var| {
                     Interval::point(match var {
                         Var::Input(input) => control[input].max(limits[input].lo).min(limits[input].hi),
-                        Var::Disturbance(wind) => winds[wind],
+                        Var::Disturbance(disturbance) => disturbances[disturbance],
                         _ => state[var.state().unwrap_or(0)],
                     })
                 });

@@ -9,7 +9,7 @@ use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
 pub use tabulate::reach;
-pub use transitions::{Moves, Word};
+pub use transitions::{Transitions, Word};
 
 use super::cells::Layout;
 use crate::kernel::Coordinates;

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use super::{Entry, Reach, Side, Table, TooLarge};
 use crate::kernel::{Coordinates, for_each_in_box};
 use crate::passes::cells::{CellSet, Layout};
-use crate::passes::classify::Terrain;
+use crate::passes::classify::Labelling;
 
 /// Moves are compared in pairs only up to this many.
 const MAX_COMPARED: usize = 256;
@@ -44,7 +44,7 @@ struct Shape {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Move {
+pub struct Transition {
     mask: u64,
     shape: u32,
     /// No other move of these cells has fewer successors.
@@ -52,18 +52,18 @@ pub struct Move {
     partitions: SmallVec<[u16; 4]>,
 }
 
-impl Move {
+impl Transition {
     pub fn partitions(&self) -> impl Iterator<Item = usize> + '_ {
         self.partitions.iter().map(|&partition| usize::from(partition))
     }
 }
 
 #[derive(Debug, PartialEq)]
-pub struct Moves {
+pub struct Transitions {
     pub layout: Layout,
     /// What a step on each axis adds to a list's number. On the word axis a step is a word.
     list_strides: Vec<usize>,
-    lists: Vec<Box<[Move]>>,
+    lists: Vec<Box<[Transition]>>,
     shapes: Vec<Shape>,
     pub periodic: Vec<bool>,
     /// The least and the greatest offset of a successor on each axis.
@@ -73,7 +73,7 @@ pub struct Moves {
 /// The moves of some lists, with shapes numbered on their own.
 #[derive(Default)]
 struct Part {
-    lists: Vec<Box<[Move]>>,
+    lists: Vec<Box<[Transition]>>,
     outlines: Vec<Outline>,
     numbers: FxHashMap<Outline, u32>,
 }
@@ -98,7 +98,7 @@ impl Part {
             at[along] = start + bit;
             bases.extend(tables.iter().map(|(_, table)| table.indexer.base(at)));
         }
-        let mut moves = Vec::new();
+        let mut transitions = Vec::new();
         let mut outline = Outline::new();
         for partition in 0..reach.partitions {
             let entry = |bit: usize, table: usize| tables[table].1.entry(bases[bit * tables.len() + table], partition);
@@ -140,7 +140,7 @@ impl Part {
                 );
                 if outline.len() == tables.len() {
                     let mask = (starts & starts.wrapping_neg()).wrapping_sub(1 << bit);
-                    moves.push(Move {
+                    transitions.push(Transition {
                         mask,
                         shape: self.number(&outline),
                         essential: true,
@@ -149,39 +149,39 @@ impl Part {
                 }
             }
         }
-        self.lists.push(self.merged(moves).into());
+        self.lists.push(self.merged(transitions).into());
     }
 
     /// Joins equal moves, and puts the essential ones first, the smallest in front.
-    fn merged(&self, mut moves: Vec<Move>) -> Vec<Move> {
-        let outline = |step: &Move| &self.outlines[step.shape as usize];
-        moves.sort_by_key(|step| (step.shape, step.partitions[0]));
-        moves.dedup_by(|later, kept| {
+    fn merged(&self, mut transitions: Vec<Transition>) -> Vec<Transition> {
+        let outline = |step: &Transition| &self.outlines[step.shape as usize];
+        transitions.sort_by_key(|step| (step.shape, step.partitions[0]));
+        transitions.dedup_by(|later, kept| {
             let same = later.shape == kept.shape && later.partitions == kept.partitions;
             kept.mask |= if same { later.mask } else { 0 };
             same
         });
-        moves.sort_by_key(|step| (step.shape, step.mask));
-        moves.dedup_by(|later, kept| {
+        transitions.sort_by_key(|step| (step.shape, step.mask));
+        transitions.dedup_by(|later, kept| {
             let same = later.shape == kept.shape && later.mask == kept.mask;
             kept.partitions.extend(later.partitions.iter().copied().filter(|_| same));
             same
         });
-        moves.sort_by_key(|step| {
+        transitions.sort_by_key(|step| {
             (outline(step).iter().map(|side| u64::from(side.count)).fold(1, u64::saturating_mul), step.partitions[0])
         });
         let within = |a: &Extent, b: &Extent| b.first <= a.first && a.last() <= b.last();
-        let compared = if moves.len() <= MAX_COMPARED { moves.len() } else { 0 };
+        let compared = if transitions.len() <= MAX_COMPARED { transitions.len() } else { 0 };
         for index in 0..compared {
-            let step = &moves[index];
-            let beats = |other: &&Move| {
+            let step = &transitions[index];
+            let beats = |other: &&Transition| {
                 other.mask & step.mask != 0 && outline(other).iter().zip(outline(step)).all(|(a, b)| within(a, b))
             };
-            moves[index].essential =
-                step.mask & !moves[..index].iter().filter(beats).fold(0, |mask, other| mask | other.mask) != 0;
+            transitions[index].essential =
+                step.mask & !transitions[..index].iter().filter(beats).fold(0, |mask, other| mask | other.mask) != 0;
         }
-        moves.sort_by_key(|step| !step.essential);
-        moves
+        transitions.sort_by_key(|step| !step.essential);
+        transitions
     }
 }
 
@@ -201,7 +201,7 @@ fn extent(table: &Table, fixed: bool, own: usize, entry: Entry) -> Option<Extent
     Some(Extent { first: (table.wrap(first) as i64 - own as i64) as i32, count: side.count() as u16, before_wrap })
 }
 
-impl Moves {
+impl Transitions {
     pub fn new(reach: &Reach) -> Result<Self, TooLarge> {
         let (layout, tables) = (&reach.layout, &reach.tables);
         let (axes, along) = (tables.len(), layout.word_axis);
@@ -220,7 +220,7 @@ impl Moves {
         let list_strides: Vec<_> =
             (0..axes).map(|axis| if sizes[axis] > 1 { sizes[axis + 1..].iter().product() } else { 0 }).collect();
         let count: usize = sizes.iter().product();
-        TooLarge::check(count * reach.partitions, size_of::<Move>() * if matters(along) { 4 } else { 1 })?;
+        TooLarge::check(count * reach.partitions, size_of::<Transition>() * if matters(along) { 4 } else { 1 })?;
 
         let parts: Vec<Part> = (0..count)
             .into_par_iter()
@@ -267,15 +267,15 @@ impl Moves {
     }
 
     #[inline]
-    pub fn word<'m>(&'m self, index: usize, terrain: &'m Terrain) -> Word<'m> {
+    pub fn word<'m>(&'m self, index: usize, labelling: &'m Labelling) -> Word<'m> {
         let (row, part) = (index / self.layout.row_words, index % self.layout.row_words);
         let mut at = self.layout.in_row(row, part);
         let list: usize = at.iter().zip(&self.list_strides).map(|(index, stride)| index * stride).sum();
         at[self.layout.word_axis] = 64 * part;
         Word {
             all: self,
-            free: &terrain.free,
-            moves: &self.lists[list],
+            free: &labelling.free,
+            transitions: &self.lists[list],
             at,
             row_start: index - part,
             position: 64 * part as i64,
@@ -291,8 +291,8 @@ fn hull<'e>(extents: impl Iterator<Item = &'e Extent>, period: Option<i32>) -> (
 
 impl Shape {
     fn new(layout: &Layout, fixed: &[bool], outline: &[Extent]) -> Self {
-        let (outline, swept) = outline.split_at(fixed.len());
-        let sweep = (!swept.is_empty()).then(|| Box::new(Self::new(layout, fixed, swept)));
+        let (outline, flowpipe) = outline.split_at(fixed.len());
+        let sweep = (!flowpipe.is_empty()).then(|| Box::new(Self::new(layout, fixed, flowpipe)));
         let across = || (0..outline.len()).filter(|&axis| axis != layout.word_axis);
         let counts: Coordinates = across().map(|axis| usize::from(outline[axis].count)).collect();
         let mut rows = Vec::new();
@@ -317,9 +317,9 @@ impl Shape {
 
 /// Up to 64 cells of one row, and their moves.
 pub struct Word<'m> {
-    all: &'m Moves,
+    all: &'m Transitions,
     free: &'m CellSet,
-    pub moves: &'m [Move],
+    pub transitions: &'m [Transition],
     /// The first cell.
     pub at: Coordinates,
     row_start: usize,
@@ -329,7 +329,7 @@ pub struct Word<'m> {
 impl Word<'_> {
     /// Those of `cells` whose successors under `step` all lie in `target`, and whose way there is free.
     #[inline(always)]
-    pub fn entering(&self, step: &Move, cells: u64, target: &CellSet) -> u64 {
+    pub fn entering(&self, step: &Transition, cells: u64, target: &CellSet) -> u64 {
         let shape = &self.all.shapes[step.shape as usize];
         let cells = self.fitting(shape, cells & step.mask, target);
         let Some(sweep) = &shape.sweep else { return cells };
@@ -361,7 +361,7 @@ impl Word<'_> {
     #[inline]
     pub fn controllable(&self, cells: u64, target: &CellSet) -> u64 {
         let mut pending = cells;
-        for step in self.moves.iter().take_while(|step| step.essential) {
+        for step in self.transitions.iter().take_while(|step| step.essential) {
             pending &= !self.entering(step, pending, target);
             if pending == 0 {
                 break;

@@ -1,11 +1,11 @@
 //! Gradient descent on many tiny networks at once, one in each vector lane.
 //!
-//! A network here gives its lesson's labels: the part that is added to the central law. Its carrier
+//! A network here gives its training set's labels: the part that is added to the central law. Its carrier
 //! units pass their state through unshifted; `project` makes them ReLU units that are always active.
 
 use serde::{Deserialize, Serialize};
 
-use super::Lesson;
+use super::TrainingSet;
 use crate::kernel::arithmetic::vectorized;
 use crate::kernel::program::{Layer, Topology, forward};
 use crate::search::random::Random;
@@ -15,7 +15,7 @@ const EPOCHS: usize = 80;
 const RATE: f32 = 0.12;
 const MOMENTUM: f32 = 0.8;
 const VARIANCE_MEMORY: f32 = 0.97;
-/// Pulls output weights to zero, which keeps a network calm between and beyond its samples.
+/// Pulls output weights to zero, which keeps a network flat between and beyond its samples.
 const DECAY: f32 = 2e-3;
 
 type Vector = [f32; WIDTH];
@@ -53,7 +53,7 @@ pub fn random(state: &mut u64) -> f32 {
 }
 
 impl Trainer {
-    /// How many lessons [`Self::train`] takes at once.
+    /// How many training sets [`Self::train`] takes at once.
     pub const BATCH: usize = WIDTH;
 
     pub fn new(topology: Topology, stencil: Vec<Vec<f64>>, mut seed: u64) -> Self {
@@ -74,25 +74,25 @@ impl Trainer {
         Self { topology, layers, stencil, initial }
     }
 
-    /// A lesson's samples: a place on each read state, and a label in [-1, 1] for each input.
+    /// A training set's samples: a place on each read state, and a label in [-1, 1] for each input.
     pub fn samples<'l>(
         &'l self,
-        lesson: &'l Lesson,
+        training_set: &'l TrainingSet,
     ) -> impl Iterator<Item = (impl Iterator<Item = f64> + 'l, impl Iterator<Item = f64> + 'l)> + 'l {
         let (reads, unit) = (self.topology.reads.len(), |&byte: &i8| f64::from(byte) / 127.0);
-        lesson.labels.chunks_exact(self.topology.outputs).enumerate().map(move |(sample, labels)| {
+        training_set.labels.chunks_exact(self.topology.outputs).enumerate().map(move |(sample, labels)| {
             let place = move |read: usize| {
-                lesson.places.get(sample * reads + read).map_or_else(|| self.stencil[sample][read], unit)
+                training_set.places.get(sample * reads + read).map_or_else(|| self.stencil[sample][read], unit)
             };
             ((0..reads).map(place), labels.iter().map(unit))
         })
     }
 
-    /// The mean squared error of a network on a lesson's labels.
-    pub fn squared_error(&self, lesson: &Lesson, weights: &[f32]) -> f32 {
+    /// The mean squared error of a network on a training set's labels.
+    pub fn squared_error(&self, training_set: &TrainingSet, weights: &[f32]) -> f32 {
         let weights: Vec<f64> = weights.iter().map(|&weight| weight.into()).collect();
         let (mut values, mut total) = (Vec::new(), 0.0);
-        for (place, labels) in self.samples(lesson) {
+        for (place, labels) in self.samples(training_set) {
             values.clear();
             values.extend(place);
             for (depth, layer) in self.layers.iter().enumerate() {
@@ -102,12 +102,12 @@ impl Trainer {
             }
             total += labels.zip(&values).map(|(label, value)| (label - value) * (label - value)).sum::<f64>();
         }
-        (total / lesson.labels.len().max(1) as f64) as f32
+        (total / training_set.labels.len().max(1) as f64) as f32
     }
 
-    /// Trains a network for each of up to [`Self::BATCH`] lessons. None depends on its neighbours.
-    pub fn train(&self, lessons: &[&Lesson]) -> Vec<Residual> {
-        self.descend(lessons, &vec![&self.initial[..]; lessons.len()], EPOCHS, RATE)
+    /// Trains a network for each of up to [`Self::BATCH`] training sets. None depends on its neighbours.
+    pub fn train(&self, training_sets: &[&TrainingSet]) -> Vec<Residual> {
+        self.descend(training_sets, &vec![&self.initial[..]; training_sets.len()], EPOCHS, RATE)
     }
 
     /// The network that adds nothing to the central law, with only its carriers in use.
@@ -120,18 +120,18 @@ impl Trainer {
     }
 
     /// Trains on, gently, from the given weights.
-    pub fn resume(&self, lessons: &[&Lesson], weights: &[&[f32]]) -> Vec<Residual> {
-        self.descend(lessons, weights, EPOCHS / 4, RATE / 4.0)
+    pub fn resume(&self, training_sets: &[&TrainingSet], weights: &[&[f32]]) -> Vec<Residual> {
+        self.descend(training_sets, weights, EPOCHS / 4, RATE / 4.0)
     }
 
-    fn descend(&self, lessons: &[&Lesson], start: &[&[f32]], epochs: usize, rate: f32) -> Vec<Residual> {
+    fn descend(&self, training_sets: &[&TrainingSet], start: &[&[f32]], epochs: usize, rate: f32) -> Vec<Residual> {
         let (reads, outputs) = (self.topology.reads.len(), self.topology.outputs);
         // A sample is its place, its labels and its share. One that a lane lacks has no share.
-        let most = lessons.iter().map(|lesson| lesson.labels.len() / outputs).max().unwrap_or(0);
+        let most = training_sets.iter().map(|training_set| training_set.labels.len() / outputs).max().unwrap_or(0);
         let mut samples = vec![[0.0; WIDTH]; most * (reads + outputs + 1)];
-        for (lane, lesson) in lessons.iter().enumerate() {
-            let share = outputs as f64 / lesson.labels.len() as f64;
-            let values = self.samples(lesson).flat_map(|(place, labels)| place.chain(labels).chain([share]));
+        for (lane, training_set) in training_sets.iter().enumerate() {
+            let share = outputs as f64 / training_set.labels.len() as f64;
+            let values = self.samples(training_set).flat_map(|(place, labels)| place.chain(labels).chain([share]));
             samples.iter_mut().zip(values).for_each(|(vector, value)| vector[lane] = value as f32);
         }
         let mut weights: Vec<Vector> =
@@ -140,7 +140,7 @@ impl Trainer {
             #[inline(always)]
             || self.adam(&mut weights, &samples, epochs, rate),
         );
-        (0..lessons.len())
+        (0..training_sets.len())
             .map(|lane| Residual { weights: weights.iter().map(|vector| vector[lane] + 0.0).collect() })
             .collect()
     }
@@ -211,15 +211,15 @@ impl Trainer {
             first -= layer.inputs;
             for unit in if depth == last { 0 } else { carriers }..layer.units {
                 let (own, row) = (first + layer.inputs + unit, layer.unit(unit));
-                let blame =
+                let gradients =
                     lanes(|lane| if depth == last || values[own][lane] > 0.0 { blames[own][lane] } else { 0.0 });
                 for (slope, input) in gradient[row.clone()].iter_mut().zip(&values[first..first + layer.inputs]) {
-                    *slope = lanes(|lane| slope[lane] + blame[lane] * input[lane]);
+                    *slope = lanes(|lane| slope[lane] + gradients[lane] * input[lane]);
                 }
-                gradient[row.end - 1] = lanes(|lane| gradient[row.end - 1][lane] + blame[lane]);
+                gradient[row.end - 1] = lanes(|lane| gradient[row.end - 1][lane] + gradients[lane]);
                 if depth > 0 {
                     for (earlier, weight) in blames[first..first + layer.inputs].iter_mut().zip(&weights[row]) {
-                        *earlier = lanes(|lane| earlier[lane] + blame[lane] * weight[lane]);
+                        *earlier = lanes(|lane| earlier[lane] + gradients[lane] * weight[lane]);
                     }
                 }
             }

@@ -7,11 +7,11 @@ use smallvec::SmallVec;
 use super::Limits;
 use crate::kernel::arithmetic::{Interval, LANES};
 use crate::kernel::{Batch, Graph, Tape, Var};
-use crate::passes::assign::Plan;
+use crate::passes::assign::Action;
 use crate::passes::tiles::Window;
 use crate::spec::{Guide, Plant};
 
-/// The controls tried for each input, from one end of its room to the other, the middle first.
+/// The controls tried for each input, from one end of its slack to the other, the middle first.
 const CANDIDATES: [f32; 5] = [0.0, -0.5, 0.5, -1.0, 1.0];
 /// A neighbour counts as at most this much worse than the cell itself, in steps.
 const WORST_NEIGHBOUR: f32 = 8.0;
@@ -38,7 +38,7 @@ pub struct Sketch {
     columns: Vec<f32>,
     /// For each input, the cost's slope and curvature, per reach.
     costs: Vec<(f32, f32)>,
-    /// For each input, the middle of its room and its reach.
+    /// For each input, the middle of its slack and its reach.
     controls: Vec<f64>,
     landings: Vec<f32>,
     advice: Vec<f64>,
@@ -63,7 +63,7 @@ impl Expert {
         1 + self.reads.len() + 2 * self.ranges.len()
     }
 
-    /// The inputs' values at the middle of the room, within their ranges.
+    /// The inputs' values at the middle of the slack, within their ranges.
     fn middle(&self, limits: &Limits, input: usize) -> (f64, f64) {
         const CENTRE: [f64; 32] = [0.0; 32];
         let (values, range) = (limits.values(input, &CENTRE), self.ranges[input]);
@@ -74,7 +74,8 @@ impl Expert {
     /// Evaluates the plant at the probes of some cells. Each row holds the next states and the cost.
     pub fn probe(&self, batch: &mut Batch<'_>, cells: &[(&[usize], &Limits)], rows: &mut Vec<f64>) {
         let (probes, axes) = (self.probes(), &self.plant.grid.axes);
-        let winds: Vec<_> = self.plant.system.disturbances.iter().map(|wind| wind.range().mid()).collect();
+        let disturbances: Vec<_> =
+            self.plant.system.disturbances.iter().map(|disturbance| disturbance.range().mid()).collect();
         rows.clear();
         for first in (0..cells.len() * probes).step_by(LANES) {
             let lanes = 0..LANES.min(cells.len() * probes - first);
@@ -94,7 +95,7 @@ impl Expert {
                                 ((middle, _), _) => middle,
                             }
                         }
-                        Var::Disturbance(index) => winds[index],
+                        Var::Disturbance(index) => disturbances[index],
                         _ => 0.0,
                     })
                 });
@@ -200,7 +201,7 @@ impl Expert {
 pub struct Lookout<'w> {
     pub window: &'w Window,
     pub at: &'w [usize],
-    pub plan: Plan,
+    pub action: Action,
 }
 
 impl Lookout<'_> {
@@ -238,7 +239,7 @@ impl Lookout<'_> {
             }
             edges.push((shares, steps));
         }
-        let ceiling = self.plan.value + WORST_NEIGHBOUR;
+        let ceiling = self.action.value + WORST_NEIGHBOUR;
         let mut sums = [0.0; TRIALS];
         // Vertex `k` has taken the steps of the `k` largest shares. It weighs its own share less the next.
         for own in 0..=edges.len() {

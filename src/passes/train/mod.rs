@@ -1,7 +1,7 @@
-//! The `train` pass: from each cell's plan to its lesson, and from each lesson to a ReLU network.
+//! The `train` pass: from each cell's action to its training set, and from each training set to a ReLU network.
 //!
-//! A lesson holds all that its network depends on, in the cell's own scaled coordinates. Cells with
-//! equal lessons share a network, and an edit retrains only the lessons that it changes.
+//! A training set holds all that its network depends on, in the cell's own scaled coordinates. Cells with
+//! equal training sets share a network, and an edit retrains only the training sets that it changes.
 
 mod descent;
 mod expert;
@@ -14,13 +14,13 @@ use serde::{Deserialize, Serialize};
 pub use descent::{Residual, Trainer, random};
 pub use sizing::{candidate_topologies, smallest_fitting};
 pub use slack::{Limits, Widener, loosened};
-pub use training_sets::{Teacher, TileLessons};
+pub use training_sets::{Demonstrator, TileTrainingSets};
 
 use crate::digest::Digest;
 
 /// One local network's problem.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Lesson {
+pub struct TrainingSet {
     /// Names the rest.
     pub key: Digest,
     /// The box of laws that the network must stay in.
@@ -31,7 +31,7 @@ pub struct Lesson {
     pub labels: Box<[i8]>,
 }
 
-impl Lesson {
+impl TrainingSet {
     pub fn new(limits: Limits, places: &[i8], labels: &[i8]) -> Self {
         Self { key: Digest::of(&(&limits, places, labels)), limits, places: places.into(), labels: labels.into() }
     }

@@ -4,15 +4,15 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::{Lesson, Trainer};
+use super::{Trainer, TrainingSet};
 use crate::kernel::program::Topology;
 use crate::spec::Plant;
 
 /// The units beside the carriers that are tried.
 const FREE_UNITS: [usize; 4] = [0, 2, 4, 8];
-/// How many lessons are tried: those with the least keys, which few edits change.
-const TRIAL_LESSONS: usize = 64;
-/// A network fits if its RMS error beyond the largest one's is at most this share of the room's reach.
+/// How many training sets are tried: those with the least keys, which few edits change.
+const SAMPLED_TRAINING_SETS: usize = 64;
+/// A network fits if its RMS error beyond the largest one's is at most this share of the slack's reach.
 const FITS: f32 = 0.15;
 
 /// The one shape that `hidden` gives, or else the shapes to choose from, smallest first.
@@ -32,20 +32,20 @@ pub fn candidate_topologies(plant: &Plant, hidden: Option<&[usize]>) -> Vec<Topo
     }
 }
 
-/// The index of the first trainer whose networks fit the lessons, or else of the last.
-pub fn smallest_fitting(trainers: &[Trainer], lessons: &[Arc<Lesson>]) -> usize {
-    let mut trial: Vec<&Lesson> = lessons.iter().map(|lesson| &**lesson).collect();
-    if trial.len() > TRIAL_LESSONS {
-        trial.select_nth_unstable_by_key(TRIAL_LESSONS, |lesson| lesson.key);
-        trial.truncate(TRIAL_LESSONS);
+/// The index of the first trainer whose networks fit the training sets, or else of the last.
+pub fn smallest_fitting(trainers: &[Trainer], training_sets: &[Arc<TrainingSet>]) -> usize {
+    let mut trial: Vec<&TrainingSet> = training_sets.iter().map(|training_set| &**training_set).collect();
+    if trial.len() > SAMPLED_TRAINING_SETS {
+        trial.select_nth_unstable_by_key(SAMPLED_TRAINING_SETS, |training_set| training_set.key);
+        trial.truncate(SAMPLED_TRAINING_SETS);
     }
-    trial.sort_unstable_by_key(|lesson| lesson.key);
+    trial.sort_unstable_by_key(|training_set| training_set.key);
     let error = |trainer: &Trainer| {
-        let errors = |batch: &[&Lesson]| {
+        let errors = |batch: &[&TrainingSet]| {
             batch
                 .iter()
                 .zip(trainer.train(batch))
-                .map(|(lesson, net)| trainer.squared_error(lesson, &net.weights))
+                .map(|(training_set, net)| trainer.squared_error(training_set, &net.weights))
                 .collect::<Vec<_>>()
         };
         let errors: Vec<f32> = trial.par_chunks(Trainer::BATCH).flat_map_iter(errors).collect();

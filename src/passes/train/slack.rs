@@ -1,4 +1,4 @@
-//! Widens a cell's partition as far as its successors allow, so that its network has room to learn.
+//! Widens a cell's partition as far as its successors allow, so that its network has slack to learn.
 
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use crate::kernel::arithmetic::{Exact, Interval};
 use crate::kernel::{Coordinates, for_each_in_box};
-use crate::passes::assign::Plan;
+use crate::passes::assign::Action;
 use crate::passes::reach::{Reach, Side};
 use crate::passes::tiles::Window;
 use crate::spec::{Frame, LawAxis, Plant};
@@ -126,7 +126,7 @@ impl Limits {
 
 /// A box of neighbouring partitions, at one degree of loosening.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Room {
+pub struct Slack {
     degree: usize,
     first: Coordinates,
     counts: Coordinates,
@@ -175,19 +175,19 @@ impl Widener {
     }
 
     /// One partition as it was written.
-    pub fn narrow(&self, partition: usize) -> Room {
-        Room {
+    pub fn narrow(&self, partition: usize) -> Slack {
+        Slack {
             degree: 0,
             first: self.plant.laws.slices_of(partition),
             counts: smallvec::smallvec![1; self.strides.len()],
         }
     }
 
-    /// Grows `sides` by the successors under every partition of `room`.
-    fn cover(&self, room: &Room, at: &[usize], bases: &[usize], sides: &mut [Side]) -> bool {
-        let (reach, mut inside) = (&self.degrees[room.degree].reach, true);
-        let first: usize = room.first.iter().zip(&self.strides).map(|(slice, stride)| slice * stride).sum();
-        for_each_in_box(&room.counts, |steps| {
+    /// Grows `sides` by the successors under every partition of `slack`.
+    fn cover(&self, slack: &Slack, at: &[usize], bases: &[usize], sides: &mut [Side]) -> bool {
+        let (reach, mut inside) = (&self.degrees[slack.degree].reach, true);
+        let first: usize = slack.first.iter().zip(&self.strides).map(|(slice, stride)| slice * stride).sum();
+        for_each_in_box(&slack.counts, |steps| {
             let partition = first + steps.iter().zip(&self.strides).map(|(step, stride)| step * stride).sum::<usize>();
             for ((axis, table), (side, &base)) in reach.all_tables().zip(sides.iter_mut().zip(bases)) {
                 match table.side(at[axis], table.entry(base, partition)) {
@@ -199,9 +199,9 @@ impl Widener {
         inside
     }
 
-    /// Whether a box of successors lies in the halo of the cell at `at`, and every plan in it is `allowed`.
-    fn all_allowed(window: &Window, at: &[usize], sides: &[Side], allowed: impl Fn(Plan) -> bool + Copy) -> bool {
-        fn scan(window: &Window, sides: &[&[u32]], sum: usize, allowed: impl Fn(Plan) -> bool + Copy) -> bool {
+    /// Whether a box of successors lies in the halo of the cell at `at`, and every action in it is `allowed`.
+    fn all_allowed(window: &Window, at: &[usize], sides: &[Side], allowed: impl Fn(Action) -> bool + Copy) -> bool {
+        fn scan(window: &Window, sides: &[&[u32]], sum: usize, allowed: impl Fn(Action) -> bool + Copy) -> bool {
             match sides {
                 [] => true,
                 [last] => last.iter().all(|&offset| allowed(window.at(sum + offset as usize))),
@@ -222,64 +222,65 @@ impl Widener {
                 .is_some_and(|sides| scan(window, &sides, 0, allowed))
     }
 
-    /// The room of the cell at `at`. A ranked cell keeps its rank in it, and any other stays safe.
-    pub fn widen(&self, window: &Window, at: &[usize], plan: Plan) -> Room {
-        let bound = if plan.rank == Plan::UNRANKED { Plan::UNSAFE } else { plan.rank };
-        let mut room = self.narrow(plan.partition as usize);
+    /// The slack of the cell at `at`. A ranked cell keeps its rank in it, and any other stays safe.
+    pub fn widen(&self, window: &Window, at: &[usize], action: Action) -> Slack {
+        let bound = if action.rank == Action::UNRANKED { Action::UNSAFE } else { action.rank };
+        let mut slack = self.narrow(action.partition as usize);
         let mut known: Sides =
             smallvec::smallvec![Side { first: i64::MAX, last: i64::MIN }; self.degrees[0].reach.all_tables().count()];
         let mut bases = self.degrees[0].reach.bases(at);
-        self.cover(&room, at, &bases, &mut known);
-        let mut admits = |extra: &Room, bases: &[usize]| {
+        self.cover(&slack, at, &bases, &mut known);
+        let mut admits = |extra: &Slack, bases: &[usize]| {
             let mut sides = known.clone();
             let inside = self.cover(extra, at, bases, &mut sides);
-            let ((next, swept), (known_next, known_swept)) = (sides.split_at(at.len()), known.split_at(at.len()));
+            let ((next, flowpipe), (known_next, known_flowpipe)) = (sides.split_at(at.len()), known.split_at(at.len()));
             let fits = inside
-                && (next == known_next || Self::all_allowed(window, at, next, |plan| plan.rank < bound))
-                && (swept == known_swept || Self::all_allowed(window, at, swept, |plan| plan != Plan::BLOCKED));
+                && (next == known_next || Self::all_allowed(window, at, next, |action| action.rank < bound))
+                && (flowpipe == known_flowpipe
+                    || Self::all_allowed(window, at, flowpipe, |action| action != Action::BLOCKED));
             if fits {
                 known = sides;
             }
             fits
         };
         for degree in 1..self.degrees.len() {
-            let (looser, own_bases) = (Room { degree, ..room.clone() }, self.degrees[degree].reach.bases(at));
+            let (looser, own_bases) = (Slack { degree, ..slack.clone() }, self.degrees[degree].reach.bases(at));
             if !admits(&looser, &own_bases) {
                 break;
             }
-            (room, bases) = (looser, own_bases);
+            (slack, bases) = (looser, own_bases);
         }
-        let joins_next = &self.degrees[room.degree].joins_next;
+        let joins_next = &self.degrees[slack.degree].joins_next;
         let mut growing: SmallVec<[_; 16]> =
             (0..joins_next.len()).flat_map(|axis| [(axis, false), (axis, true)]).collect();
         for _ in 0..MAX_GROWTH {
             growing.retain(|&mut (axis, upward)| {
-                let end = room.first[axis] + room.counts[axis];
+                let end = slack.first[axis] + slack.counts[axis];
                 let (joint, slice) = if upward {
                     (end - 1, end)
                 } else {
-                    (room.first[axis].wrapping_sub(1), room.first[axis].wrapping_sub(1))
+                    (slack.first[axis].wrapping_sub(1), slack.first[axis].wrapping_sub(1))
                 };
                 let grows = joins_next[axis].get(joint) == Some(&true) && {
-                    let mut slab = room.clone();
+                    let mut slab = slack.clone();
                     (slab.first[axis], slab.counts[axis]) = (slice, 1);
                     admits(&slab, &bases)
                 };
                 if grows {
-                    (room.first[axis], room.counts[axis]) = (room.first[axis].min(slice), room.counts[axis] + 1);
+                    (slack.first[axis], slack.counts[axis]) = (slack.first[axis].min(slice), slack.counts[axis] + 1);
                 }
                 grows
             });
         }
-        room
+        slack
     }
 
-    /// Writes the limits of `room` in the cell at `at`.
-    pub fn limits(&self, room: &Room, at: &[usize], limits: &mut Limits) {
-        let slices = &self.degrees[room.degree].slices;
+    /// Writes the limits of `slack` in the cell at `at`.
+    pub fn limits(&self, slack: &Slack, at: &[usize], limits: &mut Limits) {
+        let slices = &self.degrees[slack.degree].slices;
         let side = |axis: usize| Interval {
-            lo: slices[axis][room.first[axis]].lo,
-            hi: slices[axis][room.first[axis] + room.counts[axis] - 1].hi,
+            lo: slices[axis][slack.first[axis]].lo,
+            hi: slices[axis][slack.first[axis] + slack.counts[axis] - 1].hi,
         };
         limits.reads = self.reads.len();
         limits.sides.clear();

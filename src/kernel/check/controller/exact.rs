@@ -79,8 +79,8 @@ impl Exactly<'_> {
             Var::State(state) => Some(self.side(state)),
             Var::Centre(state) => Some(ExactInterval::point(centre(state))),
             Var::Local(state) => Some(self.side(state).add(&ExactInterval::point(-&centre(state)))),
-            Var::Disturbance(wind) => {
-                Some(between(&self.system.disturbances[wind].lo, &self.system.disturbances[wind].hi))
+            Var::Disturbance(disturbance) => {
+                Some(between(&self.system.disturbances[disturbance].lo, &self.system.disturbances[disturbance].hi))
             }
             Var::Input(input) => match self.inputs[input] {
                 (_, Some(choice)) => Some(ExactInterval::point(choice.clone())),

@@ -86,14 +86,15 @@ impl Claim<'_> {
         Ok(most)
     }
 
-    /// `swept` says which cells a true flow may pass through.
-    fn check_regions(&self, swept: Option<Map>) -> Result<Obstacles, String> {
+    /// `flowpipe` says which cells a true flow may pass through.
+    fn check_regions(&self, flowpipe: Option<Map>) -> Result<Obstacles, String> {
         let clear = regions::first_contact(self.map, &self.requirements.obstacles, [0, SAFE], Contact::Interior);
-        let obstacles =
-            clear.and_then(|()| Obstacles::new(swept, &self.requirements.obstacles)).map_err(|(obstacle, place)| {
+        let obstacles = clear.and_then(|()| Obstacles::new(flowpipe, &self.requirements.obstacles)).map_err(
+            |(obstacle, place)| {
                 let (place, name) = (self.system.describe(&place), &self.requirements.obstacles[obstacle].name);
                 format!("the cell at {place} is certified as clear, but may meet obstacle `{name}`")
-            })?;
+            },
+        )?;
         match regions::find(self.map, &Region::outside(&self.requirements.goals), [0, 0], Contact::Interior) {
             Some(at) => Err(format!("the cell at {} has status 3, but is not shown to lie in a goal", self.piece(&at))),
             None => Ok(obstacles),

@@ -22,7 +22,7 @@ pub struct Networks<'n> {
 pub struct Law {
     pub values: Vec<Interval>,
     /// For each state, how much of the offsets' widths is due to its side.
-    pub blame: Floats,
+    pub branching_scores: Floats,
     /// For each unit: its value at the centre, its error, and its rise along each read state.
     forms: [Vec<f64>; 2],
 }
@@ -92,7 +92,7 @@ impl<'n> Networks<'n> {
     pub fn enclose(&self, (cell, at): (usize, &[usize]), sides: &[Interval], law: &mut Law) {
         let (reads, (weights, errors)) = (&self.tables.topology.reads, self.weights(cell));
         let (width, [forms, next]) = (2 + reads.len(), &mut law.forms);
-        law.blame = smallvec::smallvec![0.0; sides.len()];
+        law.branching_scores = smallvec::smallvec![0.0; sides.len()];
         forms.clear();
         forms.resize(reads.len() * width, 0.0);
         for (read, (&state, form)) in reads.iter().zip(forms.chunks_mut(width)).enumerate() {
@@ -117,7 +117,10 @@ impl<'n> Networks<'n> {
                 if depth + 1 < self.layers.len() {
                     let loss = rectify(form) * self.pull(weights, depth, unit)
                         / form[2..].iter().fold(UNDERFLOW, |sum, rise| sum + rise.abs());
-                    reads.iter().zip(&form[2..]).for_each(|(&state, rise)| law.blame[state] += loss * rise.abs());
+                    reads
+                        .iter()
+                        .zip(&form[2..])
+                        .for_each(|(&state, rise)| law.branching_scores[state] += loss * rise.abs());
                 }
             }
             std::mem::swap(forms, next);

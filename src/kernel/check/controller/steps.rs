@@ -54,7 +54,7 @@ pub struct Steps<'s> {
     thorough_motions: OnceLock<Motions>,
     /// For each state, the fine indices between which its next value is held.
     limits: Vec<[i64; 2]>,
-    winds: Vec<Interval>,
+    disturbances: Vec<Interval>,
     /// For each input, the floats that the export passes on as they are.
     unsaturated: Vec<Interval>,
 }
@@ -81,7 +81,7 @@ impl<'s> Steps<'s> {
         precision: Precision,
     ) -> Self {
         let limits = map.fine.axes.iter().zip(&feedback.limits).map(|(axis, limits)| axis.cells_of(limits)).collect();
-        let winds = system.disturbances.iter().map(|wind| wind.range()).collect();
+        let disturbances = system.disturbances.iter().map(|disturbance| disturbance.range()).collect();
         let unsaturated = system.inputs.iter().map(|input| input.limits(precision)).collect();
         Self {
             unsaturated,
@@ -93,7 +93,7 @@ impl<'s> Steps<'s> {
             motions: Motions::new(system, false),
             thorough_motions: OnceLock::new(),
             limits,
-            winds,
+            disturbances,
         }
     }
 
@@ -150,7 +150,7 @@ impl<'s> Steps<'s> {
                 Var::Centre(axis) => Interval::point(sides[axis].mid()),
                 Var::Local(axis) => Interval::symmetric(sides[axis].radius()),
                 Var::Input(input) => images.controls[input].get(lane),
-                Var::Disturbance(wind) => self.winds[wind],
+                Var::Disturbance(disturbance) => self.disturbances[disturbance],
                 _ => Interval::UNDEFINED,
             });
         }
@@ -159,7 +159,7 @@ impl<'s> Steps<'s> {
             lanes.set(lane, Interval::pick(lanes.get(lane).is_defined(), lanes.get(lane).meet(by), by));
         };
         let motions =
-            images.next.iter_mut().zip(&mut images.step).chain(images.swept.iter_mut().zip(&mut images.sweep));
+            images.next.iter_mut().zip(&mut images.step).chain(images.flowpipe.iter_mut().zip(&mut images.sweep));
         for (motion, (reached, change)) in motions.enumerate() {
             for (lane, sides) in boxes.iter().enumerate() {
                 let state = motion % sides.len();
@@ -195,13 +195,13 @@ impl<'s> Steps<'s> {
         let last = parts.len() - 1;
         images.bound(|lane, var| match var {
             Var::State(axis) => sides[lane.min(last)][axis],
-            Var::Disturbance(wind) => self.winds[wind],
+            Var::Disturbance(disturbance) => self.disturbances[disturbance],
             Var::Law(index) => laws[lane.min(last)].values[index],
             _ => Interval::UNDEFINED,
         });
         forms.mean_value.iter().for_each(|tape| self.tighten(images, tape, &sides));
         // The next states, then the sweeps.
-        let motions = images.next.iter().zip(&images.step).chain(images.swept.iter().zip(&images.sweep));
+        let motions = images.next.iter().zip(&images.step).chain(images.flowpipe.iter().zip(&images.sweep));
         let covers = motions.enumerate().map(|(motion, (reached, change))| {
             let (axis, own) = (
                 &self.map.fine.axes[motion % axes],
@@ -261,15 +261,16 @@ impl<'s> Steps<'s> {
 
     /// Along the mesh first. Then by turns for the network's slack, and for the plant's.
     fn axis_to_split(&self, part: &Part, worker: &Worker<'_>, lane: usize) -> Option<usize> {
-        let (depth, law) = (part.piece.depth(), &worker.laws[lane].blame);
-        let of_plant: Floats = worker.images.blame.iter().map(|blame| blame[lane]).collect();
-        let blame = if depth % 2 == 0 && law.iter().any(|&own| own > 0.0) { law } else { &of_plant };
+        let (depth, law) = (part.piece.depth(), &worker.laws[lane].branching_scores);
+        let of_plant: Floats =
+            worker.images.branching_scores.iter().map(|branching_scores| branching_scores[lane]).collect();
+        let branching_scores = if depth % 2 == 0 && law.iter().any(|&own| own > 0.0) { law } else { &of_plant };
         self.map
             .splits
             .0
             .get(depth)
             .copied()
-            .or_else(|| part.piece.axis_to_split(|&axis| part.piece.halvings(axis) < MAX_HALVINGS, blame))
+            .or_else(|| part.piece.axis_to_split(|&axis| part.piece.halvings(axis) < MAX_HALVINGS, branching_scores))
     }
 
     /// How many boxes it bounded.

@@ -45,7 +45,7 @@ impl Relaxed<'_> {
                 (range, error)
             },
         );
-        Affine { range, error, form: &self.forms[last * stride..][..stride], blame: &self.blame }
+        Affine { range, error, form: &self.forms[last * stride..][..stride], branching_scores: &self.branching_scores }
     }
 
     #[inline(always)]
@@ -53,7 +53,7 @@ impl Relaxed<'_> {
         let (mut total, stride) = ([0.0; LANES], self.relaxation.axes + 1);
         self.facts[..last].iter_mut().for_each(|facts| facts.pull = [0.0; LANES]);
         self.facts[last].pull = [1.0; LANES];
-        self.blame.fill(Term([0.0; LANES]));
+        self.branching_scores.fill(Term([0.0; LANES]));
         for (index, step) in self.relaxation.steps[..=last].iter().enumerate().rev() {
             let (earlier, [own, ..]) = self.facts.split_at_mut(index) else { break };
             let (pull, mut loss) = (own.pull, [0.0; LANES]);
@@ -77,7 +77,12 @@ impl Relaxed<'_> {
                         for (own, other) in [(a, b), (b, a)] {
                             let centre = &self.forms[other * stride].0;
                             add_scaled(&mut earlier[own].pull, weight.mid(), &each(|lane| pull[lane] * centre[lane]));
-                            blame(&mut self.blame, &self.forms[own * stride..][..stride], share, &loss);
+                            branching_scores(
+                                &mut self.branching_scores,
+                                &self.forms[own * stride..][..stride],
+                                share,
+                                &loss,
+                            );
                         }
                     }
                     continue;
@@ -94,7 +99,12 @@ impl Relaxed<'_> {
                 }
             }
             for own in cause {
-                blame(&mut self.blame, &self.forms[own * stride..][..stride], 1.0 / cause.len() as f64, &loss);
+                branching_scores(
+                    &mut self.branching_scores,
+                    &self.forms[own * stride..][..stride],
+                    1.0 / cause.len() as f64,
+                    &loss,
+                );
             }
         }
         total
@@ -103,12 +113,12 @@ impl Relaxed<'_> {
 
 /// Shares out a part of `loss` among the axes, by how much `form` rises along each.
 #[inline(always)]
-fn blame(blames: &mut [Term], form: &[Term], part: f64, loss: &Floats) {
+fn branching_scores(all_scores: &mut [Term], form: &[Term], part: f64, loss: &Floats) {
     let spread = spread(form);
     let share: Floats = each(|lane| part * loss[lane] / (spread[lane] + TINY));
-    for (blame, rise) in blames.iter_mut().zip(&form[1..]) {
+    for (branching_scores, rise) in all_scores.iter_mut().zip(&form[1..]) {
         for (lane, &share) in share.iter().enumerate() {
-            blame.0[lane] += masked(share, rise.0[lane].abs());
+            branching_scores.0[lane] += masked(share, rise.0[lane].abs());
         }
     }
 }

@@ -68,7 +68,7 @@ pub struct Relaxed<'r> {
     facts: Vec<Facts>,
     /// For each step, its value at the centre, then its rise from there to the end of each axis.
     forms: Vec<Term>,
-    blame: Vec<Term>,
+    branching_scores: Vec<Term>,
     work: [Vec<Floats>; 3],
 }
 
@@ -77,7 +77,7 @@ pub struct Affine<'a> {
     pub range: Lanes,
     error: Floats,
     form: &'a [Term],
-    blame: &'a [Term],
+    branching_scores: &'a [Term],
 }
 
 impl Affine<'_> {
@@ -91,8 +91,8 @@ impl Affine<'_> {
     }
 
     /// About how much of the error is due to an axis's width.
-    pub fn blame(&self, lane: usize, axis: usize) -> f64 {
-        self.blame[axis].0[lane]
+    pub fn branching_scores(&self, lane: usize, axis: usize) -> f64 {
+        self.branching_scores[axis].0[lane]
     }
 }
 
@@ -124,8 +124,8 @@ impl Relaxation {
         let (zeros, steps) = ([0.0; LANES], self.steps.len());
         let range = Lanes::splat(Interval::ZERO);
         let facts = Facts { range, error: zeros, own_error: zeros, size: zeros, slopes: [zeros; 2], pull: zeros };
-        let (forms, blame) = (vec![Term(zeros); steps * (self.axes + 1)], vec![Term(zeros); self.axes]);
-        Relaxed { relaxation: self, facts: vec![facts; steps], forms, blame, work: Default::default() }
+        let (forms, branching_scores) = (vec![Term(zeros); steps * (self.axes + 1)], vec![Term(zeros); self.axes]);
+        Relaxed { relaxation: self, facts: vec![facts; steps], forms, branching_scores, work: Default::default() }
     }
 }
 
