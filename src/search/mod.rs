@@ -4,3 +4,4 @@ mod monitor;
 pub(crate) mod random;
 
 pub use monitor::Monitor;
+pub use stop::Stop;
