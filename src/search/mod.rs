@@ -2,6 +2,7 @@
 
 mod monitor;
 pub(crate) mod random;
+mod stop;
 
 pub use monitor::Monitor;
 pub use stop::Stop;
