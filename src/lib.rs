@@ -39,6 +39,7 @@ pub mod diagnostic;
 pub mod digest;
 pub mod driver;
 pub mod emit;
+mod error;
 mod file;
 pub mod format;
 pub mod ide;
@@ -55,11 +56,12 @@ pub mod spec;
 pub mod syntax;
 pub mod verify;
 
+pub use analyses::simulation::{Ending, Sample, Simulation};
 pub use analyses::vnnlib::Answer;
 pub use diagnostic::{Diagnostic, Fix, Severity, Source};
 pub use driver::{
-    Build, Cache, Canceller, Change, ClaimReport, Compiler, Diagnostics, Ending, Error, Explanation, Options,
-    PassReport, Progress, Sample, Simulation, Written,
+    Build, Cache, Canceller, Change, ClaimReport, Compiler, Diagnostics, Error, Explanation, Options, PassReport,
+    Progress, Written,
 };
 pub use emit::{CSource, Cells, Summary, Verdict};
 pub use kernel::Status;

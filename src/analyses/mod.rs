@@ -2,5 +2,6 @@
 
 pub mod explain;
 pub mod lyapunov;
+pub mod simulation;
 pub mod stability;
 pub mod vnnlib;

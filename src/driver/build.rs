@@ -10,6 +10,7 @@ use super::given::Verified;
 use super::session::{Session, lock};
 use super::synthesis::Synthesis;
 use super::{Diagnostics, PassReport, files};
+use crate::analyses::simulation::Simulation;
 use crate::diagnostic::Diagnostic;
 use crate::emit::{Attractor, StableLabels, Summary, Verdict, text};
 use crate::kernel::program::Controller;
@@ -135,6 +136,11 @@ impl Build {
     /// Absent if the spec claims none, or the build stopped before `compose`.
     pub fn controller(&self) -> Option<&Controller> {
         self.controller.as_ref()
+    }
+
+    /// An error if the build has neither a controller nor a region of attraction.
+    pub fn simulation(&self) -> Result<Simulation<'_>, crate::error::Error> {
+        Simulation::new(&self.spec, self.controller(), self.claims.attractors.iter().map(|own| &*own.export))
     }
 
     pub(super) fn synthesis(&self) -> Option<&Synthesis> {

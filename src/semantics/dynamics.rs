@@ -4,7 +4,8 @@ use super::advice::BINDERS;
 use super::evaluate::{MAX_NODES, Reads, Scope};
 use super::{Checker, all};
 use crate::diagnostic::Diagnostic;
-use crate::kernel::{Equation, Flow, Function, Id, Method, Rates, Tape, Var};
+use crate::kernel::{Equation, Flow, Function, Id, Rates, Tape, Var};
+use crate::lower::Method;
 use crate::span::Span;
 use crate::syntax::ast::{Block, EntryKind, Expr, ExprKind, Item, Name, Pattern};
 

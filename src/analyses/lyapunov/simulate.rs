@@ -2,16 +2,14 @@
 
 use crate::kernel::arithmetic::{Interval, LANES, vectorized};
 use crate::kernel::lyapunov::{Chart, LyapunovFunction};
-use crate::kernel::{Feedback, Function, Graph, Simulator, Tape, Var};
+use crate::kernel::{Feedback, Function, Graph, Tape, Var};
 use crate::parallel::in_tasks;
-use crate::search::Monitor;
 use crate::search::random::Random;
+use crate::search::{Column, Estimates, Monitor, Simulator, Trajectories};
 
 const POINTS_PER_TASK: usize = 2048;
 /// Convergence and collisions are looked for this often, as a share of the steps that a trajectory may take.
 const LOOKS: usize = 256;
-
-type Lanes = [f64; LANES];
 
 /// Points, one after the other.
 #[derive(Clone, Default)]
@@ -50,10 +48,11 @@ impl Points {
     fn in_batches<S, T: Send>(
         &self,
         worker: impl Fn() -> S + Sync + Send,
-        work: impl Fn(&mut S, &mut [Lanes], usize, &mut Vec<T>) + Sync + Send,
+        work: impl Fn(&mut S, &mut [Column], usize, &mut Vec<T>) + Sync + Send,
     ) -> Vec<T> {
         let task = |worker: &mut S, values: &[f64]| {
-            let (mut results, mut lanes) = (Vec::new(), vec![[0.0; LANES]; self.axes]);
+            let mut results = Vec::new();
+            let mut lanes = vec![[0.0; LANES]; self.axes];
             for batch in values.chunks(LANES * self.axes) {
                 batch.iter().enumerate().for_each(|(index, &x)| lanes[index % self.axes][index / self.axes] = x);
                 work(worker, &mut lanes, batch.len() / self.axes, &mut results);
@@ -75,10 +74,10 @@ impl Points {
 pub struct World<'w> {
     pub chart: &'w Chart,
     pub ranges: Vec<Interval>,
-    feedback: Feedback,
+    simulator: Simulator,
     /// Whether a state is in an obstacle.
     blocked: Tape,
-    nominal: Vec<Lanes>,
+    nominal: Vec<Column>,
     /// For each state, the most that the law's reading of it is off. Empty without sensors.
     sensor_errors: Vec<f64>,
     pub monitor: &'w dyn Monitor,
@@ -113,11 +112,11 @@ impl<'w> World<'w> {
         let nominal = (0..chart.system.disturbances.len())
             .map(|disturbance| [chart.nominal(Var::Disturbance(disturbance)).mid(); LANES])
             .collect();
-        let feedback = Feedback::new(&chart.system, law, chart.precision);
+        let simulator = Simulator::closed_loop(&chart.system, &Feedback::new(&chart.system, law, chart.precision));
         Self {
             chart,
             ranges: chart.ranges(),
-            feedback,
+            simulator,
             blocked: Tape::new(&graph, &[blocked]),
             nominal,
             sensor_errors,
@@ -130,15 +129,10 @@ impl<'w> World<'w> {
     }
 
     pub fn step_cost(&self) -> usize {
-        self.feedback.simulation_cost() + self.blocked.cost() / 8
+        self.simulator.cost() + self.blocked.cost() / 8
     }
 
-    fn mark_collisions(
-        &self,
-        blocked: &mut crate::kernel::Estimates<'_>,
-        states: &[Lanes],
-        collides: &mut [bool; LANES],
-    ) {
+    fn mark_collisions(&self, blocked: &mut Estimates<'_>, states: &[Column], collides: &mut [bool; LANES]) {
         let obstacles = *blocked.at(states);
         vectorized(
             #[inline(always)]
@@ -155,11 +149,12 @@ impl<'w> World<'w> {
 
     /// Each point's successor, with NaN where it or that collides. With `deviations`, each disturbance is at a random end.
     pub fn successors(&self, points: &Points, deviations: bool) -> Points {
-        let step = |(simulator, blocked): &mut (Simulator<'_>, _),
-                    states: &mut [Lanes],
+        let step = |(trajectories, blocked): &mut (Trajectories<'_>, _),
+                    states: &mut [Column],
                     count: usize,
                     results: &mut Vec<f64>| {
-            let (mut collides, mut random) = ([false; LANES], Random(states[0][0].to_bits()));
+            let mut collides = [false; LANES];
+            let mut random = Random(states[0][0].to_bits());
             let deviation = |disturbance: &crate::kernel::Disturbance| {
                 [disturbance.range(); LANES].map(|range| [range.lo, range.hi][random.below(2)])
             };
@@ -172,12 +167,12 @@ impl<'w> World<'w> {
             // A misread state is taken to move as its reading would, which is near enough for training.
             let misread = |error: &f64| [(); LANES].map(|()| [-error, *error][random.below(2)]);
             let errors: Vec<_> = self.sensor_errors.iter().filter(|_| deviations).map(misread).collect();
-            let shift = |states: &mut [Lanes], sign: f64| {
+            let shift = |states: &mut [Column], sign: f64| {
                 let pairs = states.as_flattened_mut().iter_mut().zip(errors.as_flattened());
                 pairs.for_each(|(x, error)| *x += sign * error);
             };
             shift(states, 1.0);
-            simulator.step(states, &disturbances);
+            trajectories.step(states, &[], &disturbances);
             shift(states, -1.0);
             self.mark_collisions(blocked, states, &mut collides);
             for lane in 0..count {
@@ -186,7 +181,7 @@ impl<'w> World<'w> {
         };
         Points {
             axes: points.axes,
-            values: points.in_batches(|| (self.feedback.simulator(), self.blocked.estimates()), step),
+            values: points.in_batches(|| (self.simulator.batch(), self.blocked.estimates()), step),
         }
     }
 
@@ -196,10 +191,12 @@ impl<'w> World<'w> {
         let task = |(): &mut (), values: &[f64]| {
             self.monitor.advance(0);
             let mut pending = values.chunks_exact(points.axes).enumerate();
-            let (mut simulator, mut blocked) = (self.feedback.simulator(), self.blocked.estimates());
-            let (mut step_cost, mut cost_to_go) = (finish.step_cost.estimates(), finish.cost_to_go.estimates());
-            let (mut costs, mut states) =
-                (vec![f64::INFINITY; values.len() / points.axes], vec![[0.0; LANES]; points.axes]);
+            let mut trajectories = self.simulator.batch();
+            let mut blocked = self.blocked.estimates();
+            let mut step_cost = finish.step_cost.estimates();
+            let mut cost_to_go = finish.cost_to_go.estimates();
+            let mut costs = vec![f64::INFINITY; values.len() / points.axes];
+            let mut states = vec![[0.0; LANES]; points.axes];
             // For each lane: its point, its steps and their cost.
             let mut runs: [Option<(usize, usize, f64)>; LANES] = [None; LANES];
             loop {
@@ -211,10 +208,12 @@ impl<'w> World<'w> {
                 if runs.iter().all(Option::is_none) {
                     return costs;
                 }
-                let (remaining, rate, mut collides) = (*cost_to_go.at(&states), *step_cost.at(&states), [false; LANES]);
+                let remaining = *cost_to_go.at(&states);
+                let rate = *step_cost.at(&states);
+                let mut collides = [false; LANES];
                 for _ in 0..stride {
                     self.mark_collisions(&mut blocked, &states, &mut collides);
-                    simulator.step(&mut states, &self.nominal);
+                    trajectories.step(&mut states, &[], &self.nominal);
                 }
                 for (lane, run) in runs.iter_mut().enumerate() {
                     *run = run.and_then(|(index, steps, cost)| {

@@ -6,7 +6,7 @@ use crate::kernel::arithmetic::{Binary, Exact, ExactInterval, Interval, LANES, L
 use crate::kernel::{Graph, Id, Node, RoundedSum, Var};
 
 #[derive(Clone, Debug)]
-pub(super) struct Number {
+pub(crate) struct Number {
     exact: Exact,
     pub floats: Interval,
     pub nearest: f64,
@@ -21,7 +21,7 @@ impl Number {
 }
 
 #[derive(Clone, Debug)]
-pub(super) enum Step {
+pub(crate) enum Step {
     Sum(Number, Box<[(usize, Number)]>),
     /// With the register of each term.
     Rounded(Box<RoundedSum>, Box<[usize]>),
@@ -52,9 +52,9 @@ impl Step {
 #[derive(Clone, Debug)]
 pub struct Tape {
     vars: Vec<Var>,
-    pub(super) steps: Vec<(usize, Step)>,
-    pub(super) outputs: Vec<usize>,
-    pub(super) registers: usize,
+    pub(crate) steps: Vec<(usize, Step)>,
+    pub(crate) outputs: Vec<usize>,
+    pub(crate) registers: usize,
     cost: usize,
 }
 

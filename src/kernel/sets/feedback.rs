@@ -1,9 +1,9 @@
-//! A plant under a given law: its step as a graph, on boxes and on floats.
+//! A plant under a given law: its step as a graph, and on boxes.
 
 use crate::kernel::arithmetic::{Exact, Interval, LANES, Lanes, Precision};
 use crate::kernel::program::Program;
 use crate::kernel::relax::{Relaxation, Relaxed};
-use crate::kernel::{Batch, Estimates, Function, Graph, Limits, System, Tape, Var};
+use crate::kernel::{Batch, Function, Graph, Limits, System, Tape, Var};
 
 const UNLIMITED: Interval = Interval { lo: f64::MIN, hi: f64::MAX };
 
@@ -13,11 +13,12 @@ pub struct Feedback {
     inputs: usize,
     /// Each state's next value, then each input, then each state's step.
     relaxation: Relaxation,
-    tape: Tape,
+    /// Each state's next value before [`Self::limits`] apply, then each input.
+    pub step: Function,
     flow: Option<Tape>,
     has_kinks: bool,
     pub limits: Vec<Limits>,
-    held: Vec<Interval>,
+    pub held: Vec<Interval>,
     widths: Vec<f64>,
     /// For each state, its step if that is a constant, but for a flow's distance from it.
     pub constant_steps: Vec<Option<Exact>>,
@@ -64,13 +65,13 @@ impl Feedback {
             states: present.len(),
             inputs: controls.len(),
             relaxation: Relaxation::new(&function, present.len()),
-            tape: Tape::new(&function.graph, &function.outputs[..next.len() + controls.len()]),
             flow: system.flow_terms().map(|terms| terms.tape()),
             has_kinks: system.flow.as_ref().is_some_and(|flow| flow.rough.is_some()),
             widths: system.states.iter().map(|state| state.range().width()).collect(),
             held: limits.iter().map(held).collect(),
             limits,
             constant_steps: steps.iter().map(|&step| function.graph.exact(step).cloned()).collect(),
+            step: Function { outputs: [next, controls].concat(), ..function },
         }
     }
 
@@ -87,11 +88,6 @@ impl Feedback {
         self.relaxation.cost() + self.flow.as_ref().map_or(0, Tape::cost)
     }
 
-    /// The same for one step of one simulated state.
-    pub fn simulation_cost(&self) -> usize {
-        self.tape.cost() / 8 + 4 * self.states
-    }
-
     pub fn images(&self) -> Images<'_> {
         let lanes = |count: usize| vec![Lanes::splat(Interval::ZERO); count];
         Images {
@@ -106,10 +102,6 @@ impl Feedback {
             controls: lanes(self.inputs),
             branching_scores: vec![[0.0; LANES]; self.states],
         }
-    }
-
-    pub fn simulator(&self) -> Simulator<'_> {
-        Simulator { feedback: self, estimates: self.tape.estimates() }
     }
 }
 
@@ -162,32 +154,6 @@ impl Images<'_> {
                 self.flowpipe.get_mut(state).into_iter().chain([&mut self.next[state]]).filter(|_| *held != UNLIMITED)
             {
                 (0..LANES).for_each(|lane| values.set(lane, self.feedback.hold(state, values.get(lane))));
-            }
-        }
-    }
-}
-
-/// Steps [`LANES`] states at once, in floats.
-pub struct Simulator<'f> {
-    feedback: &'f Feedback,
-    estimates: Estimates<'f>,
-}
-
-impl Simulator<'_> {
-    /// `states` and `disturbances` have the lanes of each state and each disturbance. Periodic states are not wrapped.
-    pub fn step(&mut self, states: &mut [[f64; LANES]], disturbances: &[[f64; LANES]]) {
-        for (slot, var) in self.feedback.tape.vars().iter().enumerate() {
-            match *var {
-                Var::State(state) => *self.estimates.slot(slot) = states[state],
-                Var::Disturbance(disturbance) => *self.estimates.slot(slot) = disturbances[disturbance],
-                _ => {}
-            }
-        }
-        self.estimates.run();
-        for (state, (lanes, held)) in states.iter_mut().zip(&self.feedback.held).enumerate() {
-            *lanes = *self.estimates.output(state);
-            if *held != UNLIMITED {
-                lanes.iter_mut().for_each(|x| *x = x.clamp(held.lo, held.hi));
             }
         }
     }

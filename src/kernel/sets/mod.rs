@@ -8,7 +8,7 @@ mod motion;
 mod pieces;
 
 pub use emptiness::{is_empty, states_past_range};
-pub use feedback::{Feedback, Images, Simulator};
+pub use feedback::{Feedback, Images};
 pub use grid::{Axis, Coordinates, Covers, Floats, Grid, Splits, for_each_in_box, views};
 pub use interior::{Interior, find_interior, may_hold_in_parts};
 pub use motion::{Motion, motions};

@@ -2,10 +2,10 @@
 
 mod dynamics;
 mod flow;
-mod integrate;
+mod rates;
 mod variables;
 
 pub use dynamics::{System, rounded};
 pub use flow::{Equation, Flow};
-pub use integrate::{Method, Rates};
+pub use rates::Rates;
 pub use variables::{Disturbance, Input, Limits, State};

@@ -5,8 +5,8 @@ use crate::kernel::arithmetic::{Interval, LANES, Truth};
 use crate::kernel::check::{Counterexample, Replay};
 use crate::kernel::{Feedback, State, Tape};
 use crate::parallel::in_tasks;
-use crate::search::Monitor;
 use crate::search::random::Random;
+use crate::search::{Column, Estimates, Monitor, Simulator};
 
 const MAX_BATCHES: usize = 256;
 const MAX_STEPS: usize = 2000;
@@ -24,6 +24,7 @@ struct Trial {
 
 struct Search<'s> {
     replay: Replay<'s>,
+    simulator: Simulator,
     /// Around each part of `start`.
     boxes: Vec<Vec<Interval>>,
 }
@@ -53,7 +54,7 @@ fn bounding_box(region: &Tape, states: &[State]) -> Vec<Interval> {
 
 impl Search<'_> {
     /// For each lane, whether it seems to lie in any of `regions`.
-    fn in_any(regions: &mut [crate::kernel::Estimates<'_>], states: &[[f64; LANES]]) -> [bool; LANES] {
+    fn in_any(regions: &mut [Estimates<'_>], states: &[Column]) -> [bool; LANES] {
         let mut found = [false; LANES];
         for region in regions {
             found.iter_mut().zip(region.at(states)).for_each(|(found, &truth)| *found |= truth > 0.0);
@@ -63,9 +64,11 @@ impl Search<'_> {
 
     /// The trials of one batch that seem to break the spec within `max_steps`.
     fn simulate(&self, batch: usize, max_steps: usize) -> Vec<Trial> {
-        let (system, mut random) = (self.replay.system, Random(batch as u64));
+        let system = self.replay.system;
+        let mut random = Random(batch as u64);
         let (start, sides) = (&self.replay.starts[batch % self.boxes.len()], &self.boxes[batch % self.boxes.len()]);
-        let (mut states, mut is_live) = (vec![[0.0; LANES]; sides.len()], [false; LANES]);
+        let mut states = vec![[0.0; LANES]; sides.len()];
+        let mut is_live = [false; LANES];
         for _ in 0..DRAWS_PER_LANE {
             for (lanes, side) in states.iter_mut().zip(sides) {
                 (0..LANES)
@@ -74,7 +77,7 @@ impl Search<'_> {
             }
             is_live = Self::in_any(&mut [start.estimates()], &states);
         }
-        let disturbance = |disturbance: &crate::kernel::Disturbance| -> [f64; LANES] {
+        let disturbance = |disturbance: &crate::kernel::Disturbance| -> Column {
             let (lo, hi) = if disturbance.is_sensor_error {
                 (0.0, 0.0)
             } else {
@@ -82,18 +85,19 @@ impl Search<'_> {
             };
             std::array::from_fn(|_| random.favouring_ends(lo, hi))
         };
-        let (disturbances, first): (Vec<_>, _) =
-            (system.disturbances.iter().map(disturbance).collect(), states.clone());
+        let disturbances: Vec<_> = system.disturbances.iter().map(disturbance).collect();
+        let first = states.clone();
         let [mut obstacles, mut goals] = [&self.replay.obstacles, &self.replay.goals]
             .map(|tapes| tapes.iter().map(Tape::estimates).collect::<Vec<_>>());
         let ranges: Vec<_> = system.states.iter().map(State::range).collect();
-        let (mut simulator, mut trials) = (self.replay.feedback.simulator(), Vec::new());
+        let mut trajectories = self.simulator.batch();
+        let mut trials = Vec::new();
         for steps in 0..=max_steps {
             let (hits, arrives) = (Self::in_any(&mut obstacles, &states), Self::in_any(&mut goals, &states));
             for lane in 0..LANES {
                 let leaves = states.iter().zip(&ranges).any(|(x, range)| x[lane] < range.lo || x[lane] > range.hi);
                 let fails = hits[lane] || leaves || (steps == self.replay.horizon && !arrives[lane]);
-                let of_lane = |all: &[[f64; LANES]]| all.iter().map(|lanes| lanes[lane]).collect();
+                let of_lane = |all: &[Column]| all.iter().map(|lanes| lanes[lane]).collect();
                 trials.extend((is_live[lane] && fails).then(|| Trial {
                     meets_obstacle: hits[lane],
                     steps,
@@ -105,12 +109,7 @@ impl Search<'_> {
             if !is_live.contains(&true) {
                 break;
             }
-            simulator.step(&mut states, &disturbances);
-            for ((lanes, range), _) in
-                states.iter_mut().zip(&ranges).zip(&system.states).filter(|(_, state)| state.periodic)
-            {
-                lanes.iter_mut().for_each(|x| *x = range.lo + (*x - range.lo).rem_euclid(range.width()));
-            }
+            trajectories.step(&mut states, &[], &disturbances);
         }
         trials
     }
@@ -125,10 +124,10 @@ pub fn refute(question: &Question, feedback: &Feedback, monitor: &dyn Monitor) -
         question.horizon as usize,
     );
     let boxes = replay.starts.iter().map(|start| bounding_box(start, &question.plant.system.states)).collect();
-    let search = Search { replay, boxes };
+    let search = Search { replay, simulator: Simulator::closed_loop(&question.plant.system, feedback), boxes };
     search.boxes.first()?;
     let max_steps = MAX_STEPS.min(question.horizon as usize);
-    let cost = feedback.simulation_cost()
+    let cost = search.simulator.cost()
         + search.replay.obstacles.iter().chain(&search.replay.goals).map(|tape| 1 + tape.cost() / 8).sum::<usize>();
     let batches: Vec<_> =
         (0..(WORK / (LANES * cost * max_steps.max(1))).clamp(4, MAX_BATCHES).max(search.boxes.len())).collect();

@@ -1,61 +1,7 @@
-//! Turns rates into the discrete-time map that a fixed-step integrator computes.
+//! The rates of a differential equation, at points that may lie outside a periodic state's range.
 
 use crate::kernel::arithmetic::{Binary, Exact, Unary};
-use crate::kernel::{Flow, Function, Graph, Id, Limits, Node, State, Var};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Method {
-    Euler,
-    RungeKutta4,
-}
-
-impl Method {
-    /// How often one substep evaluates the rates.
-    pub fn stages(self) -> usize {
-        match self {
-            Self::Euler => 1,
-            Self::RungeKutta4 => 4,
-        }
-    }
-
-    /// The states after one substep of length `step`, from `states`.
-    pub fn advance(self, graph: &mut Graph, rates: &Rates, states: &[Id], step: Id) -> Vec<Id> {
-        let increments = |graph: &mut Graph, at: &[Id]| -> Vec<Id> {
-            rates.at(graph, at).into_iter().map(|rate| graph.mul(step, rate)).collect()
-        };
-        let moved = |graph: &mut Graph, weighted: &[(&[Id], u64)]| -> Vec<Id> {
-            let parts = |i: usize| weighted.iter().map(move |(by, divisor)| (by[i], Exact::ONE.scaled(1, *divisor)));
-            (0..states.len()).map(|i| graph.sum(Exact::ZERO, parts(i).chain([(states[i], Exact::ONE)]))).collect()
-        };
-        let first = increments(graph, states);
-        if self == Self::Euler {
-            return moved(graph, &[(&first, 1)]);
-        }
-        let mut stage = |previous: &[Id], divisor| {
-            let at = moved(graph, &[(previous, divisor)]);
-            increments(graph, &at)
-        };
-        let second = stage(&first, 2);
-        let third = stage(&second, 2);
-        let fourth = stage(&third, 1);
-        moved(graph, &[(&first, 6), (&second, 3), (&third, 3), (&fourth, 6)])
-    }
-}
-
-impl Flow {
-    /// About the next state under constant disturbances, for simulation.
-    pub fn integrated(&self, states: &[State], limits: &[Limits]) -> Function {
-        const SUBSTEPS: u64 = 16;
-        let (graph, rates) = (&mut Graph::default(), Rates::new(&self.rates, states));
-        let period = graph.call(&self.period, |_, _| None)[0];
-        let (step, mut point) = (graph.scale(period, Exact::ONE.scaled(1, SUBSTEPS)), graph.states(states.len()));
-        for _ in 0..SUBSTEPS {
-            let moved = Method::RungeKutta4.advance(graph, &rates, &point, step);
-            point = moved.into_iter().zip(limits).map(|(value, limits)| graph.held(value, limits)).collect();
-        }
-        graph.extract(&point)
-    }
-}
+use crate::kernel::{Function, Graph, Id, Node, State, Var};
 
 /// The right-hand side of a differential equation.
 pub struct Rates<'f> {

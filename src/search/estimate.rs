@@ -1,8 +1,7 @@
 //! Runs a [`Tape`] on plain floats. That is several times faster than intervals, and proves nothing.
 
-use super::tape::Step;
-use crate::kernel::Tape;
 use crate::kernel::arithmetic::{Binary, Interval, LANES, Unary, each, sine, tanh, vectorized};
+use crate::kernel::{Step, Tape};
 
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C, align(64))]

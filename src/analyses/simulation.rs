@@ -1,12 +1,13 @@
-//! Closed-loop trajectories, in floats. They prove nothing.
+//! The trajectories of `rav simulate` and of the report, in floats. They prove nothing.
 
 use std::fmt;
 
-use super::Error;
-use super::build::Build;
+use crate::error::Error;
 use crate::kernel::arithmetic::{Interval, Truth};
-use crate::kernel::program::Program;
-use crate::kernel::{Disturbance, Status, Tape, Var};
+use crate::kernel::lyapunov::ExportedRegion;
+use crate::kernel::program::{Controller, Program};
+use crate::kernel::{Status, Tape};
+use crate::search::Simulator;
 use crate::spec::Spec;
 
 /// Why a trajectory goes no further.
@@ -41,8 +42,9 @@ pub struct Sample {
 
 /// A build's plant under its controller, or else under the laws of its regions of attraction.
 pub struct Simulation<'b> {
-    build: &'b Build,
-    next: Tape,
+    spec: &'b Spec,
+    controller: Option<&'b Controller>,
+    simulator: Simulator,
     obstacles: Vec<Tape>,
     /// Without a controller, for each region: v, the status and the inputs.
     regions: Vec<Program>,
@@ -50,7 +52,7 @@ pub struct Simulation<'b> {
 
 impl Spec {
     /// Refuses a state of the wrong length, or one that is not a number.
-    pub(super) fn check_state(&self, state: &[f64]) -> Result<(), Error> {
+    pub(crate) fn check_state(&self, state: &[f64]) -> Result<(), Error> {
         let names: Vec<_> = self.plant.system.states.iter().map(|state| state.name.as_str()).collect();
         let is_state = state.len() == names.len() && state.iter().all(|x| x.is_finite());
         is_state
@@ -59,34 +61,27 @@ impl Spec {
     }
 }
 
-impl Build {
-    /// An error if the build has neither a controller nor a region of attraction.
-    pub fn simulation(&self) -> Result<Simulation<'_>, Error> {
-        let (spec, attractors) = (&self.spec, &self.claims.attractors);
-        if self.controller().is_none() && attractors.is_empty() {
+impl<'b> Simulation<'b> {
+    pub(crate) fn new(
+        spec: &'b Spec,
+        controller: Option<&'b Controller>,
+        regions: impl Iterator<Item = &'b ExportedRegion>,
+    ) -> Result<Self, Error> {
+        let system = &spec.plant.system;
+        let regions: Vec<_> =
+            regions.filter(|_| controller.is_none()).map(|region| region.program_with_law(system)).collect();
+        if controller.is_none() && regions.is_empty() {
             return Err(Error::Request(
                 "this spec has no controller and no region of attraction to simulate".to_owned(),
             ));
         }
-        Ok(Simulation {
-            build: self,
-            next: spec.plant.system.next.tape(),
-            obstacles: spec.requirements.obstacles[..spec.requirements.obstacles.len() - spec.requirements.margins]
-                .iter()
-                .map(|own| own.condition.tape())
-                .collect(),
-            regions: attractors
-                .iter()
-                .filter(|_| self.controller().is_none())
-                .map(|own| own.export.program_with_law(&spec.plant.system))
-                .collect(),
-        })
+        let declared = spec.requirements.obstacles.len() - spec.requirements.margins;
+        let obstacles = spec.requirements.obstacles[..declared].iter().map(|own| own.condition.tape()).collect();
+        Ok(Self { spec, controller, simulator: Simulator::open_loop(system), obstacles, regions })
     }
-}
 
-impl Simulation<'_> {
     fn law(&self, state: &[f64]) -> (Vec<f64>, Status) {
-        self.build.controller().and_then(|controller| controller.evaluate(state)).unwrap_or_else(|| {
+        self.controller.and_then(|controller| controller.evaluate(state)).unwrap_or_else(|| {
             let law = |region: &Program| {
                 let results = region.run(state);
                 let controls = region.outputs[2].values.iter().map(|&control| results[control]).collect();
@@ -96,30 +91,17 @@ impl Simulation<'_> {
         })
     }
 
-    fn sample(&self, mut state: Vec<f64>) -> Sample {
-        let spec = &self.build.spec;
-        for (x, range) in state
-            .iter_mut()
-            .zip(&spec.plant.system.states)
-            .filter(|(_, own)| own.periodic)
-            .map(|(x, own)| (x, own.range()))
-        {
-            *x = if (range.lo..range.hi).contains(x) {
-                *x
-            } else {
-                range.lo + (*x - range.lo).rem_euclid(range.width())
-            };
-        }
+    fn sample(&self, state: Vec<f64>) -> Sample {
+        let spec = self.spec;
         let (control, mut status) = self.law(&state);
         let outside =
             spec.plant.system.states.iter().zip(&state).find(|(own, x)| !own.range().contains(Interval::point(**x)));
-        let around = |var: Var| {
-            var.state()
-                .map_or(Interval::UNDEFINED, |axis| Interval::new(state[axis].next_down(), state[axis].next_up()))
+        let hit = || {
+            let around: Vec<_> = state.iter().map(|x| Interval::new(x.next_down(), x.next_up())).collect();
+            self.obstacles.iter().position(|obstacle| obstacle.truth_on(&around) == Truth::Always)
         };
-        let hit = || self.obstacles.iter().position(|obstacle| obstacle.enclose(around)[0].truth() == Truth::Always);
         // Inside a region of attraction the guarantee goes on.
-        let is_final = status == Status::InGoal && self.build.controller().is_some_and(|own| !own.hands_over(&state));
+        let is_final = status == Status::InGoal && self.controller.is_some_and(|own| !own.hands_over(&state));
         let ending = match outside {
             Some((own, _)) => Some(Ending::OutOfRange(own.name.clone())),
             None if status == Status::Uncertified => {
@@ -136,16 +118,14 @@ impl Simulation<'_> {
         &self,
         from: &[f64],
         disturbances: Option<&[f64]>,
-    ) -> Result<impl Iterator<Item = Sample> + use<'_>, Error> {
-        let plant = &self.build.spec.plant;
-        self.build.spec.check_state(from)?;
-        let mut drawn: Vec<_> = plant.system.disturbances.iter().map(|disturbance| disturbance.range().mid()).collect();
-        let declared: Vec<&Disturbance> =
-            plant.system.disturbances.iter().filter(|disturbance| !disturbance.is_sensor_error).collect();
+    ) -> Result<impl Iterator<Item = Sample> + use<'_, 'b>, Error> {
+        let system = &self.spec.plant.system;
+        self.spec.check_state(from)?;
+        let mut drawn: Vec<_> = system.disturbances.iter().map(|disturbance| disturbance.range().mid()).collect();
         if let Some(given) = disturbances {
-            if given.len() != declared.len()
-                || declared.iter().zip(given).any(|(disturbance, &x)| !disturbance.range().contains(Interval::point(x)))
-            {
+            let declared: Vec<_> = system.disturbances.iter().filter(|own| !own.is_sensor_error).collect();
+            let is_in_range = declared.iter().zip(given).all(|(own, &x)| own.range().contains(Interval::point(x)));
+            if given.len() != declared.len() || !is_in_range {
                 return Err(Error::Request(format!(
                     "the spec has {} disturbances; give each a value in its range",
                     declared.len()
@@ -153,20 +133,12 @@ impl Simulation<'_> {
             }
             drawn[..given.len()].copy_from_slice(given);
         }
-        let stepper = plant
-            .system
-            .flow
-            .as_ref()
-            .filter(|_| disturbances.is_some())
-            .map(|flow| flow.integrated(&plant.system.states, &plant.system.unclamped().1).tape());
-        Ok(std::iter::successors(Some(self.sample(from.to_vec())), move |Sample { state, control, ending, .. }| {
-            let value = |var: Var| match var {
-                Var::State(index) => state[index],
-                Var::Input(index) => control[index],
-                Var::Disturbance(index) => drawn[index],
-                _ => f64::NAN,
-            };
-            ending.is_none().then(|| self.sample(stepper.as_ref().unwrap_or(&self.next).estimate(value)))
+        let disturbed = disturbances.map(|_| Simulator::disturbed(system));
+        let mut first = from.to_vec();
+        self.simulator.wrap(&mut first);
+        Ok(std::iter::successors(Some(self.sample(first)), move |Sample { state, control, ending, .. }| {
+            let simulator = disturbed.as_ref().unwrap_or(&self.simulator);
+            ending.is_none().then(|| self.sample(simulator.step(state, control, &drawn)))
         }))
     }
 }
