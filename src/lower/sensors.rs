@@ -78,12 +78,13 @@ fn condition_on_reading(condition: &Function, states: &[State], sensors: &[Senso
         let error = graph.unary(Unary::Fence(index as u32), any);
         point[sensor.state] = graph.add(point[sensor.state], error);
     }
-    let parts = condition
-        .graph
-        .flatten(Binary::And, condition.outputs[0])
-        .into_iter()
-        .map(|part| condition.graph.extract(&[part]));
-    let parts: Vec<_> = parts.collect();
+    let mut own = condition.graph.clone();
+    let joined = |group: Vec<Id>| {
+        let always = own.number(1);
+        let all = group.into_iter().fold(always, |all, part| own.binary(Binary::And, all, part));
+        own.extract(&[all])
+    };
+    let parts: Vec<_> = condition.graph.independent_conditions(condition.outputs[0]).into_iter().map(joined).collect();
     let is_wrapped = |part: &Function, sensor: &Sensor| Rates::new(part, states).wraps(sensor.state);
     if !parts.iter().any(|part| sensors.iter().any(|sensor| is_wrapped(part, sensor))) {
         let outputs = graph.call(condition, |_, var| var.state().map(|state| point[state]));

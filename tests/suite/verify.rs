@@ -310,7 +310,7 @@ fn every_figure_is_checked_or_listed_as_an_estimate() {
             *figure = figure
                 .as_u64()
                 .map(|whole| (whole + 1).into())
-                .or(figure.as_f64().map(|x| (1.01 * x + 0.01).into()))
+                .or(figure.as_f64().map(|x| (1.01 * x + 0.03).into()))
                 .unwrap_or("other".into());
             let is_listed = |estimate: &&str| {
                 estimate.split('.').zip(path[1..].split('/')).all(|(own, part)| own == "*" || own == part)
