@@ -3,6 +3,7 @@
 pub mod c;
 pub mod certificate;
 pub mod onnx;
+pub(crate) mod proto;
 pub mod summary;
 
 use crate::kernel::State;

@@ -2,7 +2,6 @@
 
 mod nnet;
 mod onnx;
-pub(crate) mod proto;
 mod rounding;
 
 use std::path::Path;

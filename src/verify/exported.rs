@@ -2,7 +2,7 @@
 
 use prost::Message;
 
-use crate::import::proto::{Element, Model, Tensor};
+use crate::format::proto::{Element, Model, Tensor};
 use crate::kernel::arithmetic::Precision;
 use crate::kernel::check::controller::Ranking;
 use crate::kernel::program::{Tables, Topology};

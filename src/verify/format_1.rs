@@ -5,7 +5,7 @@
 
 use super::c::Reader;
 use crate::format::onnx::{Builder, Tensor};
-use crate::import::proto::{Element, Model};
+use crate::format::proto::{Element, Model};
 use crate::kernel::arithmetic::{Binary, Interval, Precision, Unary};
 use crate::kernel::lyapunov::ExportedRegion;
 use crate::kernel::program::{Cuts, Design, Domain, Extent, Op, Output, Program, Tables, Value};

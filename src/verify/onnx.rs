@@ -4,7 +4,7 @@ use prost::Message;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::digest::Digest;
-use crate::import::proto::{Attribute, Element, Graph, Model, Node, Tensor, ValueInfo};
+use crate::format::proto::{Attribute, Element, Graph, Model, Node, Tensor, ValueInfo};
 
 /// What a tensor is, as far as the order of the terms of a sum plays no part.
 #[derive(Clone)]

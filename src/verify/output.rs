@@ -8,7 +8,7 @@ use super::onnx;
 use super::rejection::{Checked, Rejection};
 use crate::diagnostic::Diagnostic;
 use crate::format::certificate::Certificate;
-use crate::import::proto::Model;
+use crate::format::proto::Model;
 use crate::semantics::{self, Files};
 use crate::spec::Spec;
 

@@ -14,6 +14,7 @@ mod input_files;
 mod ir;
 mod labels;
 mod language;
+mod layers;
 mod learning;
 mod output_folder;
 mod plants;

@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::import::proto::{self, Element};
+use crate::format::proto::{self, Element};
 use crate::kernel::arithmetic::Precision;
 
 const IR_VERSION: i64 = 8;

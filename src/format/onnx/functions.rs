@@ -5,7 +5,7 @@
 use std::f64::consts::{FRAC_PI_2, PI};
 
 use super::builder::{Builder, Tensor};
-use crate::import::proto::Element;
+use crate::format::proto::Element;
 use crate::kernel::arithmetic::{Binary, Unary};
 
 impl Builder {

@@ -7,7 +7,7 @@ use prost::Message;
 
 pub(crate) use builder::{Builder, Tensor};
 
-use crate::import::proto::{self, Element};
+use crate::format::proto::{self, Element};
 use crate::kernel::arithmetic::Interval;
 use crate::kernel::program::{Controller, DenseLayer, Extent, Instruction, Op, Program, Tables, Value};
 

@@ -9,8 +9,8 @@ mod tensor;
 use prost::Message;
 use rustc_hash::FxHashMap;
 
-use super::proto::{self, Element};
 use super::{MAX_VALUES, MAX_WEIGHTS, Network, Refusal};
+use crate::format::proto::{self, Element};
 use crate::kernel::arithmetic::Precision;
 use crate::kernel::{Graph, Id, Var};
 pub(super) use floats::Floats;

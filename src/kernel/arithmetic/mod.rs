@@ -5,6 +5,7 @@ mod exact;
 mod exact_interval;
 mod interval;
 mod lanes;
+mod noise;
 mod ops;
 mod precision;
 
@@ -13,5 +14,6 @@ pub use exact::Exact;
 pub use exact_interval::{End, ExactInterval};
 pub use interval::Interval;
 pub use lanes::{LANES, Lanes, VectorPath, each, instructions, vectorized};
+pub use noise::{Noise, UNDERFLOW};
 pub use ops::{Binary, Truth, Unary};
 pub use precision::Precision;

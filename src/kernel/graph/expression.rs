@@ -5,8 +5,8 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
+use crate::kernel::arithmetic::Noise;
 use crate::kernel::arithmetic::{Binary, Exact, ExactInterval, Interval, Truth, Unary};
-use crate::kernel::program::Noise;
 
 /// Longer sums stay one term of their users, or an integrator's graph would grow quadratically.
 const MAX_FLATTENED_TERMS: usize = 6;

@@ -2,8 +2,9 @@
 
 mod derivative;
 mod expression;
+mod number;
 mod tape;
 
 pub use expression::{Function, Graph, Id, Node, RoundedSum, Var};
-pub(crate) use tape::Step;
+pub use number::{Coefficient, Number};
 pub use tape::{Batch, Tape};

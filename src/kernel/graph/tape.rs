@@ -1,28 +1,13 @@
-//! A graph compiled to registers, and its two evaluators: batches of floats, and exact.
+//! A graph compiled to registers, and the one walk over it.
 
 use rustc_hash::FxHashMap;
 
-use crate::kernel::arithmetic::{Binary, Exact, ExactInterval, Interval, LANES, Lanes, Unary, vectorized};
-use crate::kernel::{Graph, Id, Node, RoundedSum, Var};
+use crate::kernel::arithmetic::{Binary, ExactInterval, Interval, Lanes, Unary, vectorized};
+use crate::kernel::{Coefficient, Graph, Id, Node, Number, RoundedSum, Var};
 
 #[derive(Clone, Debug)]
-pub(crate) struct Number {
-    exact: Exact,
-    pub floats: Interval,
-    pub nearest: f64,
-}
-
-impl Number {
-    fn new(exact: &Exact) -> Self {
-        let floats = exact.enclosure();
-        let nearest = if floats.lo == floats.hi { floats.lo } else { exact.approximate() };
-        Self { exact: exact.clone(), floats, nearest }
-    }
-}
-
-#[derive(Clone, Debug)]
-pub(crate) enum Step {
-    Sum(Number, Box<[(usize, Number)]>),
+enum Step {
+    Sum(Coefficient, Box<[(usize, Coefficient)]>),
     /// With the register of each term.
     Rounded(Box<RoundedSum>, Box<[usize]>),
     /// A constant that has no exact form.
@@ -52,9 +37,9 @@ impl Step {
 #[derive(Clone, Debug)]
 pub struct Tape {
     vars: Vec<Var>,
-    pub(crate) steps: Vec<(usize, Step)>,
-    pub(crate) outputs: Vec<usize>,
-    pub(crate) registers: usize,
+    steps: Vec<(usize, Step)>,
+    outputs: Vec<usize>,
+    registers: usize,
     cost: usize,
 }
 
@@ -79,7 +64,9 @@ impl Tape {
             *uses.entry(bare[&id]).or_default() += 1;
         }
         let mut home: FxHashMap<Id, usize> = FxHashMap::default();
-        let (mut steps, mut free, mut registers) = (Vec::new(), Vec::new(), vars.len());
+        let mut steps = Vec::new();
+        let mut free = Vec::new();
+        let mut registers = vars.len();
         for id in order {
             let step = match (graph.node(id), graph.constant(id).filter(|_| graph.exact(id).is_none())) {
                 (Node::Var(var), _) => {
@@ -88,8 +75,8 @@ impl Tape {
                 }
                 (_, Some(value)) => Step::Enclosed(value),
                 (Node::Sum(constant, terms), _) => Step::Sum(
-                    Number::new(constant),
-                    terms.iter().map(|(id, factor)| (home[&bare[id]], Number::new(factor))).collect(),
+                    Coefficient::new(constant),
+                    terms.iter().map(|(id, factor)| (home[&bare[id]], Coefficient::new(factor))).collect(),
                 ),
                 (Node::Rounded(sum), _) => {
                     Step::Rounded(sum.clone(), sum.terms.iter().map(|term| home[&bare[&term.0]]).collect())
@@ -135,6 +122,46 @@ impl Tape {
         self.cost
     }
 
+    /// How many registers a walk needs.
+    pub fn registers(&self) -> usize {
+        self.registers
+    }
+
+    /// The register of each output.
+    pub fn outputs(&self) -> &[usize] {
+        &self.outputs
+    }
+
+    /// Computes the outputs from the variables in the first `registers`, which keep their values.
+    #[inline(always)]
+    pub fn walk<N: Number>(&self, registers: &mut [N]) {
+        for (target, step) in &self.steps {
+            let at = |register: &usize| &registers[*register];
+            registers[*target] = match step {
+                Step::Sum(constant, terms) => {
+                    let mut sum = N::constant(constant);
+                    for (term, factor) in terms {
+                        sum.add_scaled(factor, at(term));
+                    }
+                    sum
+                }
+                Step::Rounded(sum, terms) => N::rounded(sum, terms.iter().map(at)),
+                Step::Enclosed(value) => N::enclosed(*value),
+                Step::Unary(op, a) => N::unary(*op, at(a)),
+                Step::Binary(op, a, b) => N::binary(*op, at(a), at(b)),
+                Step::Select(a, b, c) => N::select(at(a), at(b), at(c)),
+            };
+        }
+    }
+
+    /// The outputs for one value of each variable.
+    pub fn evaluate<N: Number + Clone>(&self, value: impl Fn(Var) -> N, blank: N) -> impl Iterator<Item = N> {
+        let mut registers: smallvec::SmallVec<[_; 32]> = self.vars.iter().map(|&var| value(var)).collect();
+        registers.resize(self.registers, blank);
+        self.walk(&mut registers);
+        self.outputs.iter().map(move |&output| registers[output].clone())
+    }
+
     pub fn batch(&self) -> Batch<'_> {
         Batch { tape: self, registers: vec![Lanes::splat(Interval::ZERO); self.registers] }
     }
@@ -149,29 +176,11 @@ impl Tape {
 
     /// The outputs on one box, with exact ends wherever the operations allow.
     pub fn enclose_exactly(&self, value: impl Fn(Var) -> ExactInterval) -> Vec<Option<ExactInterval>> {
-        let mut registers: Vec<_> = self.vars.iter().map(|&var| Some(value(var))).collect();
-        registers.resize(self.registers, None);
-        for (target, step) in &self.steps {
-            let at = |register: &usize| registers[*register].as_ref();
-            let point = |number: &Number| ExactInterval::point(number.exact.clone());
-            registers[*target] = match step {
-                Step::Sum(constant, terms) => terms.iter().try_fold(point(constant), |sum, (term, factor)| {
-                    Some(sum.add(&ExactInterval::binary(Binary::Mul, Some(&point(factor)), at(term))?))
-                }),
-                Step::Rounded(sum, terms) => {
-                    ExactInterval::from_floats(sum.enclose(terms.iter().map(|term| ExactInterval::floats(at(term)))))
-                }
-                Step::Enclosed(value) => ExactInterval::from_floats(*value),
-                Step::Unary(op, a) => ExactInterval::unary(*op, at(a)),
-                Step::Binary(op, a, b) => ExactInterval::binary(*op, at(a), at(b)),
-                Step::Select(a, b, c) => ExactInterval::select(at(a), at(b), at(c)),
-            };
-        }
-        self.outputs.iter().map(|&output| registers[output].clone()).collect()
+        self.evaluate(|var| Some(value(var)), None).collect()
     }
 }
 
-/// The registers for evaluating a tape on [`LANES`] boxes at once.
+/// The registers for evaluating a tape on [`Lanes`] of boxes at once.
 pub struct Batch<'t> {
     tape: &'t Tape,
     registers: Vec<Lanes>,
@@ -199,30 +208,7 @@ impl Batch<'_> {
     pub fn run(&mut self) {
         vectorized(
             #[inline(always)]
-            || {
-                for (target, step) in &self.tape.steps {
-                    let at = |register: &usize| &self.registers[*register];
-                    let mut result = Lanes::splat(Interval::ZERO);
-                    match step {
-                        Step::Sum(constant, terms) => {
-                            result = Lanes::splat(constant.floats);
-                            for (term, factor) in terms {
-                                result.add_scaled(factor.floats, at(term));
-                            }
-                        }
-                        Step::Rounded(sum, terms) => {
-                            (0..LANES).for_each(|lane| {
-                                result.set(lane, sum.enclose(terms.iter().map(|term| at(term).get(lane))))
-                            });
-                        }
-                        Step::Enclosed(value) => result = Lanes::splat(*value),
-                        Step::Unary(op, a) => result.unary(*op, at(a)),
-                        Step::Binary(op, a, b) => result.binary(*op, at(a), at(b)),
-                        Step::Select(a, b, c) => result.select(at(a), at(b), at(c)),
-                    }
-                    self.registers[*target] = result;
-                }
-            },
+            || self.tape.walk(&mut self.registers),
         );
     }
 }

@@ -6,8 +6,8 @@ use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
 
 use super::{Chart, affine, exact, offsets_from};
+use crate::kernel::arithmetic::Noise;
 use crate::kernel::arithmetic::{Binary, Exact, Interval, Unary};
-use crate::kernel::program::Noise;
 use crate::kernel::{Function, Graph, Id, Node, Tape, Var};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -6,6 +6,7 @@
 mod bounds;
 mod controller;
 mod domain;
+mod extent;
 mod network;
 mod rounding;
 mod run;
@@ -14,9 +15,9 @@ mod tables;
 
 use rustc_hash::FxHashMap;
 
-pub use bounds::Noise;
 pub use controller::{Controller, Design};
-pub use domain::{Domain, Extent};
+pub use domain::Domain;
+pub use extent::Extent;
 pub use network::{Layer, Topology, forward};
 pub use rounding::{Feature, Rounding};
 pub use status::Status;

@@ -4,7 +4,7 @@
 //! subnormal numbers are flushed to zero.
 
 use super::Layer;
-use super::bounds::UNDERFLOW;
+use crate::kernel::arithmetic::UNDERFLOW;
 use crate::kernel::arithmetic::{Interval, Precision};
 use crate::kernel::{Axis, Grid, System};
 

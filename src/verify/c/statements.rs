@@ -1,6 +1,6 @@
 //! The statement of C for each operation.
 
-use super::{Holes, Reader};
+use super::reader::{Holes, Reader};
 use crate::format::c as frame;
 use crate::kernel::arithmetic::{Binary, Interval, Unary};
 use crate::kernel::program::{DenseLayer, Extent, Op, Program, Value};

@@ -1,19 +1,20 @@
 //! Reads C's constant arrays, and works out what an expression of those gives for every index.
 
-use super::Reader;
+use super::reader::{Array, Reader};
 use super::tokens::whole;
 use crate::kernel::arithmetic::Precision;
 
 /// How many values the variable of a name can take.
 type Count<'c, 't> = dyn FnMut(&Reader<'t>, &'t str) -> Option<usize> + 'c;
 
-pub enum Array {
-    Floats(Precision, Vec<f64>),
-    /// With the bits of their type.
-    Wholes(u32, Vec<u32>),
-}
-
 impl<'t> Reader<'t> {
+    pub fn arrays(&mut self) -> Option<()> {
+        while self.has_item() && self.tokens.take(2).eq(["static", "const"]) {
+            self.array()?;
+        }
+        Some(())
+    }
+
     /// One `static const` array.
     pub fn array(&mut self) -> Option<()> {
         self.expect("static const")?;

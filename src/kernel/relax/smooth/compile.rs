@@ -1,8 +1,8 @@
 //! From a graph to the steps of a [`Relaxation`].
 
 use super::{MAX_SHORT_SUM, Relaxation, Step};
+use crate::kernel::arithmetic::Noise;
 use crate::kernel::arithmetic::{Binary, Exact, Interval, Unary};
-use crate::kernel::program::Noise;
 use crate::kernel::{Function, Graph, Id, Node, Var};
 
 /// With more axes than this, a sum of products costs too much as a quadratic.

@@ -2,8 +2,8 @@
 
 use super::{Facts, Floats, MAX_SHORT_SUM, Relaxed, Step, Term, add_scaled, masked, second_order, spread};
 use crate::kernel::Var;
+use crate::kernel::arithmetic::Noise;
 use crate::kernel::arithmetic::{Binary, Interval, LANES, Lanes, Unary, each, vectorized};
-use crate::kernel::program::Noise;
 use crate::kernel::relax::lines::Line;
 use crate::kernel::relax::quadratic::discs;
 use crate::kernel::relax::{TINY, rounding};

@@ -9,8 +9,8 @@ mod compile;
 mod forward;
 
 use crate::kernel::Var;
+use crate::kernel::arithmetic::Noise;
 use crate::kernel::arithmetic::{Binary, Interval, LANES, Lanes, Unary, each};
-use crate::kernel::program::Noise;
 
 pub(super) type Floats = [f64; LANES];
 
