@@ -2,6 +2,7 @@
 
 pub mod explain;
 pub mod lyapunov;
+pub mod policy;
 pub mod simulation;
 pub mod stability;
 pub mod vnnlib;

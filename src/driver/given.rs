@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::build::{Build, Results};
 use super::session::Session;
+use crate::analyses::policy::{self, LabelledGrid, Question, Verification};
 use crate::digest::Digest;
 use crate::emit::{Summary, Verdict};
 use crate::format::summary::Refutation;
@@ -12,7 +13,6 @@ use crate::kernel::arithmetic::Precision;
 use crate::kernel::program::Topology;
 use crate::passes::Pass;
 use crate::passes::compose::{Composition, NONE};
-use crate::passes::policy::{self, LabelledGrid, Question, Verification};
 use crate::passes::prove::Coverage;
 use crate::spec::{Plant, Spec};
 

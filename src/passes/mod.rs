@@ -10,7 +10,6 @@ pub mod explain;
 pub mod fixpoint;
 mod pass;
 pub(crate) mod plain_data;
-pub mod policy;
 pub mod project;
 pub mod prove;
 pub mod reach;

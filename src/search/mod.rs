@@ -3,6 +3,7 @@
 mod estimate;
 mod monitor;
 pub(crate) mod random;
+pub mod ranks;
 mod simulate;
 mod stop;
 

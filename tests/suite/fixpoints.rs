@@ -221,3 +221,38 @@ fn the_closed_last_cell_keeps_its_end() {
     assert_eq!(one_step("x - 0.1", "1", 8), Some(vec![7]));
     assert_eq!(one_step("x - 0.1", "1", 9), Some(vec![8, 9]));
 }
+
+#[test]
+fn explicit_ranks_match_value_iteration() {
+    use rav::search::ranks::{Edges, UNRANKED, UNSAFE};
+    let mut random = fastrand::Rng::with_seed(9);
+    let mut seen = std::collections::BTreeSet::new();
+    for _ in 0..300 {
+        let nodes = random.usize(1..40);
+        // Most edges lead to an earlier node, so that long chains of ranks arise beside the cycles.
+        let successors = |node: usize| -> Vec<_> {
+            let end = if random.usize(..8) == 0 { nodes } else { node };
+            (0..random.usize(..4).min(end)).map(|_| random.usize(..end)).collect()
+        };
+        let graph: Vec<_> = (0..nodes).map(successors).collect();
+        let failing: Vec<_> = (0..nodes).filter(|_| random.usize(..30) == 0).collect();
+
+        let mut expected: Vec<_> =
+            (0..nodes).map(|node| if failing.contains(&node) { UNSAFE } else { UNRANKED }).collect();
+        for node in (0..nodes).cycle().take(2 * nodes * nodes).filter(|node| !failing.contains(node)) {
+            let highest = graph[node].iter().map(|&next| expected[next]).fold(0, u32::max);
+            expected[node] = if highest < UNRANKED { highest + 1 } else { highest };
+        }
+
+        let mut edges = Edges::default();
+        for successors in &graph {
+            edges.targets.extend(successors.iter().map(|&next| next as u32));
+            edges.ends.push(edges.targets.len() as u32);
+        }
+        let mut ranks = edges.safety(failing);
+        edges.rank(&mut ranks);
+        assert_eq!(ranks, expected, "{graph:?}");
+        seen.extend(ranks);
+    }
+    assert!([1, 5, UNRANKED, UNSAFE].iter().all(|rank| seen.contains(rank)));
+}

@@ -38,9 +38,9 @@ pub struct Action {
 }
 
 impl Action {
-    pub const UNSAFE: u32 = u32::MAX;
+    pub const UNSAFE: u32 = crate::search::ranks::UNSAFE;
     /// Safe, with no worst-case rank.
-    pub const UNRANKED: u32 = u32::MAX - 1;
+    pub const UNRANKED: u32 = crate::search::ranks::UNRANKED;
     /// The value of a cell from which the goal is not in sight.
     pub const HOPELESS: f32 = 1e6;
 

@@ -1,57 +1,93 @@
-//! The adaptive mesh: a queue of pieces of cells, bounded in batches on all threads and halved where a proof fails.
+//! The cells of a grid, all halved on the same axes into pieces.
+//!
+//! A piece's number is its cell's, followed by the bits of its path: one for each halving.
 
-use rayon::prelude::*;
+use crate::kernel::{Coordinates, Grid, Splits};
+use crate::passes::cells::Layout;
 
-use crate::kernel::Splits;
-use crate::kernel::arithmetic::LANES;
+/// The first and the last index of a box on one axis. On a periodic axis the last may lie up to a period past the end.
+pub type Side = [u32; 2];
 
-const BATCHES_PER_TASK: usize = 16;
-
-#[derive(Clone, Debug)]
-pub struct Mesh {
-    splits: Splits,
-    /// The pieces that are still undecided, rising: a root's number, followed by the bits of a path.
-    queue: Vec<usize>,
+pub struct Mesh<'l> {
+    pub layout: &'l Layout,
+    pub splits: Splits,
+    /// The grid whose cells are the pieces.
+    pub fine: Grid,
+    /// For each axis and each of its fine indices, twice over: what it adds to a piece's number.
+    numbers: Vec<Vec<usize>>,
 }
 
-impl Mesh {
-    pub fn new(roots: usize) -> Self {
-        Self { splits: Splits::default(), queue: (0..roots).collect() }
+/// Where a piece of a cell lies on the grid that `splits` refine.
+#[inline]
+pub fn fine_coordinates(layout: &Layout, splits: &Splits, cell: usize, path: usize) -> Coordinates {
+    let mut at = layout.coordinates(cell);
+    for (bit, &axis) in splits.0.iter().rev().enumerate().rev() {
+        at[axis] = 2 * at[axis] + (path >> bit & 1);
+    }
+    at
+}
+
+fn numbers(layout: &Layout, splits: &Splits) -> Vec<Vec<usize>> {
+    let of_axis = |axis: usize| {
+        let paths = splits.paths(axis);
+        let stride = layout.strides[axis] << splits.0.len();
+        let cells = (0..layout.sizes[axis]).chain(0..layout.sizes[axis]);
+        cells.flat_map(|cell| paths.iter().map(move |path| cell * stride + path)).collect()
+    };
+    (0..layout.sizes.len()).map(of_axis).collect()
+}
+
+impl<'l> Mesh<'l> {
+    pub fn new(grid: &Grid, layout: &'l Layout, splits: Splits) -> Self {
+        Self { fine: splits.refine(grid), numbers: numbers(layout, &splits), layout, splits }
     }
 
-    pub fn splits(&self) -> &Splits {
-        &self.splits
-    }
-
-    pub fn queue(&self) -> &[usize] {
-        &self.queue
-    }
-
-    /// Takes the pieces that are decided off the queue.
-    pub fn retain(&mut self, undecided: impl Fn(usize) -> bool) {
-        self.queue.retain(|&piece| undecided(piece));
-    }
-
-    /// Halves each piece of the queue. Piece `p` becomes `2p` and `2p + 1`.
-    pub fn split(&mut self, axis: usize) {
+    /// Piece `p` becomes `2p` and `2p + 1`.
+    pub fn halve(&mut self, axis: usize) {
         self.splits.0.push(axis);
-        self.queue = self.queue.iter().flat_map(|piece| [2 * piece, 2 * piece + 1]).collect();
+        self.fine.axes[axis] = self.fine.axes[axis].refined(2);
+        self.numbers = numbers(self.layout, &self.splits);
     }
 
-    /// Gives `width` results for each piece. `bound` gets a worker's state and up to [`LANES`] pieces.
-    pub fn bound<S, T: Clone + Default + Send>(
-        &self,
-        width: usize,
-        worker: impl Fn() -> S + Sync,
-        bound: impl Fn(&mut S, &[usize], &mut [T]) + Sync,
-    ) -> Vec<T> {
-        let (mut results, task) = (vec![T::default(); width * self.queue.len()], LANES * BATCHES_PER_TASK);
-        self.queue.par_chunks(task).zip(results.par_chunks_mut(width * task)).for_each(|(pieces, results)| {
-            let mut state = worker();
-            for (pieces, results) in pieces.chunks(LANES).zip(results.chunks_mut(width * LANES)) {
-                bound(&mut state, pieces, results);
-            }
-        });
-        results
+    /// How many bits a path has.
+    #[inline]
+    pub fn depth(&self) -> usize {
+        self.splits.0.len()
+    }
+
+    #[inline]
+    pub fn cell(&self, piece: usize) -> usize {
+        piece >> self.depth()
+    }
+
+    /// The piece at the same place in another cell.
+    #[inline]
+    pub fn moved(&self, piece: usize, cell: usize) -> usize {
+        cell << self.depth() | piece & ((1 << self.depth()) - 1)
+    }
+
+    pub fn pieces(&self, cell: usize) -> std::ops::Range<usize> {
+        cell << self.depth()..(cell + 1) << self.depth()
+    }
+
+    /// Where a piece lies on the fine grid.
+    #[inline]
+    pub fn place(&self, piece: usize) -> Coordinates {
+        fine_coordinates(self.layout, &self.splits, self.cell(piece), piece)
+    }
+
+    /// Calls `visit` with each piece of a box, the last axis fastest, until it fails.
+    #[inline]
+    pub fn try_for_each<E>(&self, sides: &[Side], mut visit: impl FnMut(usize) -> Result<(), E>) -> Result<(), E> {
+        self.visit(sides, 0, &mut visit)
+    }
+
+    fn visit<E>(&self, sides: &[Side], base: usize, visit: &mut impl FnMut(usize) -> Result<(), E>) -> Result<(), E> {
+        let [first, last] = sides[0];
+        let mut numbers = self.numbers[self.numbers.len() - sides.len()][first as usize..=last as usize].iter();
+        match &sides[1..] {
+            [] => numbers.try_for_each(|number| visit(base + number)),
+            rest => numbers.try_for_each(|number| self.visit(rest, base + number, visit)),
+        }
     }
 }

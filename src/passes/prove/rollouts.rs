@@ -5,20 +5,17 @@ use std::collections::BTreeSet;
 use rayon::prelude::*;
 use smallvec::SmallVec;
 
-use super::{Claim, Repairs};
+use super::budgets::{LEAST_STEPS, MAX_STEPS, ROLLOUTS, STEPS_PER_EXPECTED_STEP};
+use super::claim::Claim;
+use super::networks::Networks;
 use crate::kernel::arithmetic::LANES;
 use crate::kernel::program::forward;
 use crate::passes::assign::Action;
-use crate::passes::compose::Composition;
 use crate::passes::train::random;
 use crate::search::{Column, Monitor, Simulator};
 use crate::spec::Plant;
 
-const ROLLOUTS: usize = 1024;
-const MAX_STEPS: usize = 4000;
-
 /// The cells that the trajectories which never arrive run through.
-#[derive(Default)]
 pub struct Traps {
     /// Those where they end up.
     pub cores: Vec<usize>,
@@ -27,31 +24,25 @@ pub struct Traps {
 }
 
 /// Runs trajectories from all over the `open` cells until they leave them.
-pub fn traps(
-    claim: Claim<'_>,
-    open: &[usize],
-    composition: &Composition,
-    repairs: &Repairs,
-    monitor: &dyn Monitor,
-) -> Traps {
+pub fn traps(claim: Claim<'_>, open: &[usize], networks: Networks<'_>, monitor: &dyn Monitor) -> Traps {
     let Claim { plant, layout, strategy, .. } = claim;
     let Plant { system, grid, .. } = plant;
-    let layers = composition.topology.layers();
+    let topology = &networks.composition.topology;
+    let layers = topology.layers();
     let simulator = Simulator::open_loop(system);
     let limits: Vec<_> = system.inputs.iter().map(|input| input.range()).collect();
     let nominal: Vec<_> = system.disturbances.iter().map(|own| [own.range().mid(); LANES]).collect();
     let expected = open.iter().map(|&cell| strategy[cell].value).fold(0.0, f32::max);
-    let steps = (200 + 8 * expected as usize).min(MAX_STEPS);
+    let steps = (LEAST_STEPS + STEPS_PER_EXPECTED_STEP * expected as usize).min(MAX_STEPS);
 
     // The cell of a lane, and its network's outputs, unless that cell needs no more proof.
     let steer = |states: &[Column], lane: usize, outputs: &mut Vec<f64>| {
         let located = grid.axes.iter().zip(states).map(|(axis, column)| axis.locate(column[lane]));
         let places: SmallVec<[_; 8]> = located.collect::<Option<_>>()?;
         let cell = places.iter().zip(&layout.strides).map(|(place, stride)| place.0 * stride).sum();
-        let network =
-            repairs.get(&cell).or(composition.network(cell)).filter(|_| strategy[cell].rank == Action::UNRANKED)?;
+        let network = networks.of(cell).filter(|_| strategy[cell].rank == Action::UNRANKED)?;
         outputs.clear();
-        outputs.extend(composition.topology.reads.iter().map(|&state| places[state].1));
+        outputs.extend(topology.reads.iter().map(|&state| places[state].1));
         forward(&layers, false, &network.weights, outputs);
         Some(cell)
     };

@@ -1,8 +1,9 @@
 //! Says why a given controller is refuted, or not proven.
 
-use super::{Obstruction, Verification};
+use super::question::{Shortfall, Verification};
 use crate::diagnostic::Diagnostic;
 use crate::kernel::check::{Counterexample, Violation};
+use crate::passes::prove::Obstruction;
 use crate::spec::Spec;
 
 const FINER: &str = "no trajectory was found that does so; a `partition state` that suits the regions, or narrower ranges, may prove it";
@@ -46,8 +47,10 @@ impl Verification {
                 hint,
             ));
         };
-        let reason =
-            self.obstruction.as_ref().map_or("following it takes too many pieces".to_owned(), |(cause, place)| {
+        let reason = match &self.shortfall {
+            None => "following it takes too many pieces".to_owned(),
+            Some(Shortfall::NoProgress) => "it stays safe, but may miss the goal or its horizon".to_owned(),
+            Some(Shortfall::Blocked(cause, place)) => {
                 let place = spec.plant.system.describe(place);
                 match cause {
                     Obstruction::Obstacle => {
@@ -57,9 +60,9 @@ impl Verification {
                     Obstruction::Undefined => {
                         format!("it may get to {place}, where the policy or the dynamics may have no value")
                     }
-                    Obstruction::NoProgress => "it stays safe, but may miss the goal or its horizon".to_owned(),
                 }
-            });
+            }
+        };
         Some(
             Diagnostic::error(start.span, format!("`start` is not certified: {reason}"), FINER)
                 .with(spec.places.policy, "under this policy"),

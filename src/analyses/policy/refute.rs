@@ -1,19 +1,13 @@
 //! Looks for a trajectory from `start` that breaks the spec, and replays it with outward rounding.
 
-use super::Question;
+use super::budgets::{DRAWS_PER_LANE, MAX_BATCHES, MAX_REPLAYS, MAX_STEPS, MIN_BATCHES, SIMULATION_WORK};
+use super::question::Question;
 use crate::kernel::arithmetic::{Interval, LANES, Truth};
 use crate::kernel::check::{Counterexample, Replay};
 use crate::kernel::{Feedback, State, Tape};
 use crate::parallel::in_tasks;
 use crate::search::random::Random;
 use crate::search::{Column, Estimates, Monitor, Simulator};
-
-const MAX_BATCHES: usize = 256;
-const MAX_STEPS: usize = 2000;
-/// The work of all simulations, in interval additions.
-const WORK: usize = 300_000_000;
-const MAX_REPLAYS: usize = 48;
-const DRAWS_PER_LANE: usize = 16;
 
 struct Trial {
     meets_obstacle: bool,
@@ -129,8 +123,10 @@ pub fn refute(question: &Question, feedback: &Feedback, monitor: &dyn Monitor) -
     let max_steps = MAX_STEPS.min(question.horizon as usize);
     let cost = search.simulator.cost()
         + search.replay.obstacles.iter().chain(&search.replay.goals).map(|tape| 1 + tape.cost() / 8).sum::<usize>();
-    let batches: Vec<_> =
-        (0..(WORK / (LANES * cost * max_steps.max(1))).clamp(4, MAX_BATCHES).max(search.boxes.len())).collect();
+    let batches: Vec<_> = (0..(SIMULATION_WORK / (LANES * cost * max_steps.max(1)))
+        .clamp(MIN_BATCHES, MAX_BATCHES)
+        .max(search.boxes.len()))
+        .collect();
     monitor.expect(batches.len());
     let simulate = |(): &mut (), batch: &[usize]| {
         monitor.advance(1);
