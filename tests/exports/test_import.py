@@ -256,7 +256,7 @@ def test_each_figure_of_stable_labels_is_checked(tmp_path):
         summary["stability"]["s"][figure] = value
         (out / "summary.json").write_text(json.dumps(summary))
         result = rav("verify", out)
-        assert result.returncode == 1 and "summary.json does not give `s`" in result.stderr, figure
+        assert result.returncode == 1 and f"gives `stability.s.{figure}" in result.stderr, figure
 
 
 @needs_reference
