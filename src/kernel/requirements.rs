@@ -89,7 +89,7 @@ impl Requirements {
                 }
             };
             let meets = |start: &&Region| {
-                let value = start.condition.tape().enclose_exactly(|var| side(var.state().unwrap_or(0)));
+                let value = start.condition.tape().enclose_exactly(|var| side(var.axis()));
                 ExactInterval::floats(value[0].as_ref()).truth() != Truth::Never
             };
             Some((self.starts.iter().find(meets)?, states[index].name.as_str()))

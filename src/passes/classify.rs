@@ -82,7 +82,7 @@ impl Conditions {
             undecided.into_iter().zip(inner).filter(|(_, inner)| *inner != Truth::Maybe && self.relaxation.is_none())
         {
             let values = self.tape.enclose_exactly(|var| {
-                let axis = var.state().unwrap_or(0);
+                let axis = var.axis();
                 let cell = grid.axes[axis].exact_cell(cells[index][axis]);
                 if membership == Membership::Touches { cell } else { cell.interior() }
             });

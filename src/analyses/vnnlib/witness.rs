@@ -78,7 +78,7 @@ impl<'p> Replay<'p> {
         self.slow_replays += 1;
         if property.precision.is_none() {
             let tape = self.tape.as_ref().filter(|_| self.slow_replays <= MAX_EXACT_REPLAYS)?;
-            let exact = tape.enclose_exactly(|var| ExactInterval::point(inputs[var.state().unwrap_or(0)].clone()));
+            let exact = tape.enclose_exactly(|var| ExactInterval::point(inputs[var.axis()].clone()));
             return Some(exact.iter().map(|value| ExactInterval::floats(value.as_ref())).collect());
         }
         let run = (self.slow_replays <= MAX_FLOAT_REPLAYS).then(|| excesses(network, property, used, Some(inputs)));

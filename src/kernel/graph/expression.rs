@@ -40,6 +40,11 @@ impl Var {
     pub fn state(self) -> Option<usize> {
         if let Self::State(state) = self { Some(state) } else { None }
     }
+
+    /// Its state, in a function that reads nothing else.
+    pub fn axis(self) -> usize {
+        self.state().unwrap_or_else(|| unreachable!("{self:?} is in a function of the states"))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -102,7 +102,7 @@ impl Function {
         let mut pairs = vec![[steps[0]; 2]; self.graph.size()];
         for id in self.graph.needed_by(&self.outputs) {
             pairs[id.index()] = match self.graph.node(id) {
-                Node::Var(var) => [graph.var(*var), steps[var.state().unwrap_or(0)]],
+                Node::Var(var) => [graph.var(*var), steps[var.axis()]],
                 Node::Sum(constant, terms) => {
                     let part = |part: usize| {
                         terms

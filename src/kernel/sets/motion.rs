@@ -86,9 +86,9 @@ fn split_at_kink(graph: &mut Graph, sum: Id) -> Option<(Join, [Id; 2])> {
 fn enclose_step(graph: &mut Graph, state: usize, step: Id, pieces: usize) -> (Id, Id) {
     let local = graph.var(Var::Local(state));
     let natural = graph.add(local, step);
-    let vars = graph.vars(&[step]);
-    let moves_with = |other| vars.contains(&Var::State(other)) || vars.contains(&Var::Local(other));
-    if !moves_with(state) {
+    let axis_of = |var| if let Var::State(axis) | Var::Local(axis) = var { Some(axis) } else { None };
+    let read: std::collections::BTreeSet<_> = graph.vars(&[step]).into_iter().filter_map(axis_of).collect();
+    if !read.contains(&state) {
         return (step, natural);
     }
     if pieces > 1
@@ -106,10 +106,8 @@ fn enclose_step(graph: &mut Graph, state: usize, step: Id, pieces: usize) -> (Id
         Var::Local(_) => Some(graph.number(0)),
         _ => None,
     });
-    let last =
-        vars.iter().filter_map(|var| if let Var::State(i) | Var::Local(i) = var { Some(*i) } else { None }).max();
     let one = graph.number(1);
-    for other in (0..=last.unwrap_or(0)).filter(|&other| moves_with(other)) {
+    for other in read {
         let slope =
             graph.derivatives(&[step], |var| (var == Var::State(other) || var == Var::Local(other)).then_some(one))[0];
         let slope = if other == state { graph.add(slope, one) } else { slope };

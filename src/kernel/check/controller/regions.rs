@@ -40,7 +40,7 @@ impl Condition<'_> {
     /// Only exact ends show that a region which touches a face stays out.
     fn may_hold_exactly(&self, block: &Block, contact: Contact) -> bool {
         let side = |var: crate::kernel::Var| {
-            let axis = var.state().unwrap_or(0);
+            let axis = var.axis();
             let ([first, last], cuts) = (block[axis].map(|index| index as usize), &self.map.fine.axes[axis]);
             let side = ExactInterval { lo: End::closed(cuts.cuts()[first].clone()), hi: cuts.exact_cell(last).hi };
             if contact == Contact::Interior { side.interior() } else { side }
