@@ -6,10 +6,10 @@ use super::cells::CellSet;
 use super::classify::Labelling;
 use super::fixpoint::{Predecessors, next_layer};
 use super::reach::{Reach, Transitions};
-use super::train::random;
 use crate::kernel::arithmetic::{Exact, Interval};
 use crate::kernel::{Axis, State, Var};
 use crate::search::Monitor;
+use crate::search::random::Random;
 use crate::spec::{Plant, Spec};
 
 const LADDER: [usize; 38] = [
@@ -34,11 +34,12 @@ pub struct CandidateGrid {
 
 /// How far a step takes each state, typically, as a share of its range.
 fn typical_steps(plant: &Plant) -> Vec<f64> {
-    let (tape, mut noise) = (plant.system.next.tape(), 0);
+    let tape = plant.system.next.tape();
+    let mut random = Random(0);
     let ranges: Vec<_> = plant.system.states.iter().map(State::range).collect();
     let mut steps = vec![Vec::new(); ranges.len()];
     for _ in 0..SAMPLES {
-        let mut within = |range: Interval| range.mid() + 0.5 * range.width() * f64::from(random(&mut noise));
+        let mut within = |range: Interval| range.mid() + 0.5 * range.width() * f64::from(random.signed());
         let state: Vec<_> = ranges.iter().map(|&range| within(range)).collect();
         let controls: Vec<_> = plant.system.inputs.iter().map(|input| (input.range(), within(input.range()))).collect();
         let next = tape.enclose(|var| match var {

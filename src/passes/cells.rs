@@ -4,7 +4,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::kernel::Coordinates;
+use crate::kernel::{Coordinates, Floats, Grid};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Layout {
@@ -50,6 +50,14 @@ impl Layout {
     #[inline]
     pub fn cell(&self, at: &[usize]) -> usize {
         at.iter().zip(&self.strides).map(|(index, stride)| index * stride).sum()
+    }
+
+    /// The cell of `grid` that holds a state, as near as floats can tell, and the state's place in [-1, 1] on each axis.
+    #[inline]
+    pub fn locate(&self, grid: &Grid, state: impl Iterator<Item = f64>) -> Option<(usize, Floats)> {
+        let located = grid.axes.iter().zip(state).map(|(axis, x)| axis.locate(x));
+        let (at, places): (Coordinates, Floats) = located.collect::<Option<_>>()?;
+        Some((self.cell(&at), places))
     }
 
     #[inline]

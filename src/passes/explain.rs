@@ -347,7 +347,7 @@ fn thin_witness(start: &Region, mut sides: Vec<Interval>) -> Vec<f64> {
     for axis in (0..40).flat_map(|_| tape.vars()).filter_map(|var| var.state()) {
         let side = sides[axis];
         sides[axis].hi = side.mid();
-        if tape.enclose(|var| sides[var.axis()])[0].truth() == Truth::Never {
+        if tape.truth_on(&sides) == Truth::Never {
             sides[axis] = Interval::new(side.mid(), side.hi);
         }
     }

@@ -50,15 +50,10 @@ impl Targets {
     pub fn new(plant: &Arc<Plant>, layout: &Layout, guide: &Guide) -> Self {
         let reads = plant.read_states();
         let located = guide.data.iter().filter_map(|row| {
-            let places: Vec<_> =
-                plant.grid.axes.iter().zip(&row.state).map(|(axis, &x)| axis.locate(x)).collect::<Option<_>>()?;
-            let cell = layout.cell(&places.iter().map(|place| place.0).collect::<Coordinates>());
-            Some((
-                cell,
-                reads.iter().map(|&state| places[state].1).chain(row.control.iter().copied()).collect::<Vec<_>>(),
-            ))
+            let (cell, places) = layout.locate(&plant.grid, row.state.iter().copied())?;
+            Some((cell, reads.iter().map(|&state| places[state]).chain(row.control.iter().copied()).collect()))
         });
-        let mut demonstrations: Vec<_> = located.collect();
+        let mut demonstrations: Vec<(usize, Vec<f64>)> = located.collect();
         demonstrations.sort_by(|a, b| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal));
         let laws = plant.laws.boxes();
         let slices =

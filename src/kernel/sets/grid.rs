@@ -327,16 +327,6 @@ impl Splits {
         }
     }
 
-    /// A piece's root, and its index inside the root on each of `axes` axes.
-    #[inline]
-    pub fn locate(&self, piece: usize, axes: usize) -> (usize, Coordinates) {
-        let mut inside: Coordinates = smallvec::smallvec![0; axes];
-        for (bit, &axis) in self.0.iter().rev().enumerate().rev() {
-            inside[axis] = 2 * inside[axis] + (piece >> bit & 1);
-        }
-        (piece >> self.0.len(), inside)
-    }
-
     /// What each index inside a root on `axis` adds to a piece's number.
     pub fn paths(&self, axis: usize) -> Vec<usize> {
         let bits = self.0.iter().rev().enumerate().rev().filter(|(_, own)| **own == axis);

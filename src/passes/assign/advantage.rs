@@ -5,28 +5,19 @@
 
 use rayon::prelude::*;
 
+use super::action::Action;
+use super::budgets::{COST_SCALE, HIGH_COST_ADVANTAGE, HIGH_TARGET_ADVANTAGE, LEVEL, NEGLIGIBLE, TARGET_SCALE};
+use super::choose::{Arena, Chooser, quantised};
 use super::spread::Spread;
-use super::{Action, Arena, Chooser};
 use crate::passes::cells::bits;
 use crate::passes::fixpoint::{Layer, Predecessors};
 use crate::passes::reach::TooLarge;
 use crate::passes::targets::Targets;
 use crate::search::Monitor;
 
-/// Advantages up to a tolerance do not delay a cell. The last one gives the fewest steps.
-pub const TOLERANCES: [u8; 5] = [NEGLIGIBLE, 31, 63, 127, u8::MAX];
-pub const NEGLIGIBLE: u8 = 7;
-/// An advantage stands for the square of its ratio to these: a share of the input range, or of a step's cost.
-const TARGET_SCALE: f32 = 250.0;
-const COST_SCALE: f32 = 64.0;
-/// The RMS advantages that make it worth trying without ranks.
-const HIGH_TARGET_ADVANTAGE: f64 = 0.01;
-const HIGH_COST_ADVANTAGE: f64 = 0.15;
-/// Advantages that differ by less than this are ranked in one layer.
-const LEVEL: u8 = 8;
-
 pub struct Advantages {
-    table: Vec<u8>,
+    /// For each cell, that of each partition.
+    pub table: Vec<u8>,
     partitions: usize,
 }
 
@@ -90,6 +81,29 @@ impl Advantages {
     #[inline]
     pub fn of(&self, cell: usize) -> &[u8] {
         &self.table[cell * self.partitions..][..self.partitions]
+    }
+
+    /// Gives actions to each of the `layers` by advantage in turn, with partitions whose successors all lie in those before.
+    pub fn follow(
+        &self,
+        chooser: &Chooser<'_>,
+        mut strategy: Vec<Action>,
+        layers: &[Layer],
+        monitor: &dyn Monitor,
+    ) -> Vec<Action> {
+        let reach = chooser.arena.reach;
+        let mut won = chooser.arena.labelling.goal.clone();
+        for layer in layers {
+            monitor.advance(0);
+            for (cell, partition, cost) in chooser.best_of(layer, &won, &strategy, Some(&self.table)) {
+                let Some(sides) = reach.next(&reach.layout.coordinates(cell), partition as usize) else { continue };
+                let mut rank = 0;
+                reach.for_each_cell(&sides, |next| rank = rank.max(strategy[next].rank + 1));
+                strategy[cell] = Action { rank, partition, value: quantised(cost) };
+            }
+            won.add(layer);
+        }
+        strategy
     }
 
     /// How many cells have a partition with an advantage, if the advantages are high on the whole.

@@ -1,21 +1,18 @@
 //! Picks, a word at a time, the best of the partitions that keep a cell inside a set.
 
+use std::sync::Arc;
+
 use rayon::prelude::*;
 
-use super::advantage::Advantages;
+use super::action::Action;
+use super::budgets::{DISCOUNT_WITHOUT_GOAL, QUANTUM, WORDS_PER_TASK};
+use super::costs::Costs;
 use super::spread::Spread;
-use super::{Action, Arena, Costs};
 use crate::kernel::Coordinates;
 use crate::passes::cells::{CellSet, bits};
-use crate::passes::fixpoint::Layer;
-use crate::passes::reach::TooLarge;
-use crate::search::Monitor;
-
-const WORDS_PER_TASK: usize = 48;
-/// Values are multiples of this, so that the faint, far effects of an edit die out.
-const QUANTUM: f32 = 1.0 / 256.0;
-/// What the next step counts when there is no goal to end the sum of costs.
-const DISCOUNT_WITHOUT_GOAL: f32 = 0.95;
+use crate::passes::classify::Labelling;
+use crate::passes::reach::{Reach, TooLarge, Transitions};
+use crate::spec::{Guide, Plant};
 
 #[inline]
 pub(super) fn quantised(value: f32) -> f32 {
@@ -24,6 +21,17 @@ pub(super) fn quantised(value: f32) -> f32 {
 
 /// A cell, its partition, and its expected cost under that.
 pub type Choice = (usize, u32, f32);
+
+/// The results of the passes before.
+#[derive(Clone, Copy)]
+pub struct Arena<'a> {
+    pub plant: &'a Arc<Plant>,
+    pub reach: &'a Reach,
+    pub transitions: &'a Transitions,
+    pub labelling: &'a Labelling,
+    pub safe: &'a CellSet,
+    pub guide: &'a Guide,
+}
 
 pub struct Chooser<'a> {
     pub(super) arena: Arena<'a>,
@@ -98,12 +106,13 @@ impl<'a> Chooser<'a> {
     }
 
     /// The best choice for each of `cells`: by least advantage, then by least expected cost.
+    /// `advantages` has one for each cell and partition.
     pub(super) fn best_of(
         &self,
         cells: &[(usize, u64)],
         target: &CellSet,
         strategy: &[Action],
-        advantages: Option<&Advantages>,
+        advantages: Option<&[u8]>,
     ) -> Vec<Choice> {
         let best_in =
             |words: &[(usize, u64)]| {
@@ -113,7 +122,8 @@ impl<'a> Chooser<'a> {
                     // Costs are positive, so their bits order them.
                     let mut best = [u64::MAX; 64];
                     self.for_each_option((word, cells), target, strategy, &mut spread, |bit, partition, cost| {
-                        let advantage = advantages.map_or(0, |advantages| advantages.of(first + bit)[partition]);
+                        let advantage =
+                            advantages.map_or(0, |all| all[(first + bit) * self.arena.reach.partitions + partition]);
                         best[bit] = best[bit]
                             .min(u64::from(advantage) << 48 | u64::from(cost.to_bits()) << 16 | partition as u64);
                     });
@@ -127,28 +137,6 @@ impl<'a> Chooser<'a> {
             return best_in(cells);
         }
         cells.par_chunks(WORDS_PER_TASK).map(best_in).collect::<Vec<_>>().concat()
-    }
-
-    /// Gives actions to each of the `layers` by advantage in turn, with partitions whose successors all lie in those before.
-    pub(super) fn follow(
-        &self,
-        mut strategy: Vec<Action>,
-        layers: &[Layer],
-        advantages: &Advantages,
-        monitor: &dyn Monitor,
-    ) -> Vec<Action> {
-        let (reach, mut won) = (self.arena.reach, self.arena.labelling.goal.clone());
-        for layer in layers {
-            monitor.advance(0);
-            for (cell, partition, cost) in self.best_of(layer, &won, &strategy, Some(advantages)) {
-                let Some(sides) = reach.next(&reach.layout.coordinates(cell), partition as usize) else { continue };
-                let mut rank = 0;
-                reach.for_each_cell(&sides, |next| rank = rank.max(strategy[next].rank + 1));
-                strategy[cell] = Action { rank, partition, value: quantised(cost) };
-            }
-            won.add(layer);
-        }
-        strategy
     }
 
     /// The safe partitions of a cell, by rising expected cost.

@@ -2,14 +2,12 @@
 
 use rayon::prelude::*;
 
+use super::budgets::LEAST_COST;
 use crate::kernel::arithmetic::{Interval, LANES};
 use crate::kernel::{Graph, Tape, Var};
 use crate::passes::closed_loop::affine_controls;
 use crate::passes::reach::TooLarge;
 use crate::spec::{Guide, Plant};
-
-/// The least cost of a step, relative to the mean. A free step would allow endless loops.
-pub const FLOOR: f64 = 1e-3;
 
 pub struct Costs {
     /// The axes that the cost depends on, each with its stride in `table`.
@@ -61,7 +59,7 @@ impl Costs {
         let (mean, worst) = (known().sum::<f64>() / known().count() as f64, known().fold(0.0, f64::max));
         let scale = if mean > 0.0 { 1.0 / mean } else { 1.0 };
         for cost in &mut table {
-            *cost = (scale * if cost.is_finite() { f64::from(*cost) } else { worst }).max(FLOOR) as f32;
+            *cost = (scale * if cost.is_finite() { f64::from(*cost) } else { worst }).max(LEAST_COST) as f32;
         }
         Ok(Self { strides, table, partitions, scale })
     }

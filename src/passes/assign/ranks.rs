@@ -5,8 +5,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::choose::quantised;
-use super::{Action, Arena, Assignment, Chooser};
+use super::action::Action;
+use super::choose::{Arena, Chooser, quantised};
 use crate::passes::cells::{CellSet, bits, join_words};
 use crate::passes::fixpoint::{Layer, Predecessors, next_layer};
 use crate::search::Monitor;
@@ -24,12 +24,11 @@ pub struct Trail {
 /// The actions of the ranked cells, their trail, and how many of them were not copied.
 pub(super) fn strategy_by_rank(
     chooser: &Chooser<'_>,
-    earlier: Option<&Assignment>,
+    earlier: Option<(&[Action], &Trail)>,
     monitor: &dyn Monitor,
 ) -> (Vec<Action>, Trail, usize) {
     let Arena { transitions, labelling, safe, .. } = chooser.arena;
     let (layout, mut predecessors) = (&transitions.layout, Predecessors::new(transitions));
-    let earlier = earlier.and_then(|earlier| Some((&earlier.strategy, earlier.trail.as_ref()?)));
     let mut strategy = Action::unranked(layout, labelling, safe);
     let mut stale = earlier.map_or_else(|| safe.clone(), |(_, trail)| trail.safe.difference(safe));
     let mut changed: Layer = earlier
@@ -79,9 +78,6 @@ pub(super) fn strategy_by_rank(
         monitor.advance(layer.iter().map(|(_, cells)| cells.count_ones() as usize).sum());
         layers.push(layer);
     }
-    (
-        strategy,
-        Trail { goal: labelling.goal.clone(), free: labelling.free.clone(), safe: safe.clone(), layers },
-        computed,
-    )
+    let trail = Trail { goal: labelling.goal.clone(), free: labelling.free.clone(), safe: safe.clone(), layers };
+    (strategy, trail, computed)
 }

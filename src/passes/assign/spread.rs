@@ -1,9 +1,7 @@
 //! The successors of a cell, each weighted by the share of the image's volume that it takes.
 
+use super::budgets::MAX_ROWS;
 use crate::passes::reach::{Entry, Reach, Side};
-
-/// Past this many rows, a side counts as its middle cell alone. Values only guide, so that is harmless.
-const MAX_ROWS: usize = 32;
 
 #[inline]
 fn weights(entry: Entry, side: Side) -> impl Iterator<Item = (i64, f32)> {

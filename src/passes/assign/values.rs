@@ -1,18 +1,12 @@
 //! Expected costs where successors may lead back, by policy iteration over the safe partitions.
 
-use super::choose::quantised;
+use super::action::Action;
+use super::budgets::{LEAST_GAIN, MAX_PAIRS, MAX_ROUNDS, SWEEPS_PER_ROUND};
+use super::choose::{Choice, Chooser, quantised};
 use super::spread::Spread;
-use super::{Action, Chooser};
 use crate::passes::cells::CellSet;
 use crate::passes::fixpoint::Predecessors;
 use crate::search::Monitor;
-
-const MAX_ROUNDS: usize = 400;
-/// No round starts after this many pairs of a cell and a partition have been weighed.
-const MAX_PAIRS: usize = 40_000_000;
-const SWEEPS_PER_ROUND: usize = 24;
-/// A value falls only by this share or more. That ends the iteration, and keeps an edit's effect local.
-const LEAST_GAIN: f32 = 1e-3;
 
 /// The linear equation of one cell under its present partition.
 struct Equation {
@@ -75,13 +69,10 @@ pub(super) fn settle(chooser: &Chooser<'_>, cells: &CellSet, strategy: &mut [Act
 }
 
 /// A cell's own share is solved for at once, or a slow exit from a wide cell would take many sweeps.
-fn equations(
-    chooser: &Chooser<'_>,
-    choices: &[crate::passes::assign::choose::Choice],
-) -> (Vec<Equation>, Vec<(u32, f32)>) {
+fn equations(chooser: &Chooser<'_>, choices: &[Choice]) -> (Vec<Equation>, Vec<(u32, f32)>) {
     let reach = chooser.arena.reach;
     let (mut terms, mut spread) = (Vec::new(), Spread::default());
-    let equation = |&(cell, partition, _): &crate::passes::assign::choose::Choice| {
+    let equation = |&(cell, partition, _): &Choice| {
         let (at, first, mut leaving) = (reach.layout.coordinates(cell), terms.len(), 1.0);
         spread.set(reach, &at, &reach.bases(&at), partition as usize);
         spread.for_each(reach, at[reach.layout.word_axis], |next, weight| match next == cell {

@@ -4,12 +4,10 @@
 //! `κ · (z + origin) + b` for `b = β - k · origin + (k - κ) · (z + origin)`. So it is enough that this
 //! `b` stays among the offsets, which also gives a gain of no width some room.
 
+use super::budgets::CLEARANCE;
 use super::regions::Regions;
 use crate::kernel::arithmetic::Interval;
 use crate::passes::train::Limits;
-
-/// The solver keeps this share of a range's width clear of each end, for its own inaccuracy.
-const CLEARANCE: f64 = 1e-5;
 
 /// Whether `row`, evaluated with an error of at most `error`, is a law of the box at every point.
 pub fn holds(regions: &Regions, row: &[f64], limits: &Limits, input: usize, error: f64) -> bool {

@@ -1,5 +1,6 @@
 //! The `project` pass: moves each trained network into its box of laws, and proves that it is there.
 
+mod budgets;
 mod check;
 mod nearest;
 mod regions;
@@ -14,16 +15,11 @@ pub use nearest::nearest;
 use super::train::{Limits, Residual, Trainer, TrainingSet};
 use crate::kernel::arithmetic::Precision;
 use crate::kernel::program::forward;
+use budgets::{RETREATS, RIDGE, TOLERATED_LOSS};
 use regions::Regions;
 
 /// A carrier is `relu(z + SHIFT)`, which is active on the whole cell.
 const SHIFT: f64 = 2.0;
-/// If a solver's answer fails the check, it is pulled this far towards the central law.
-const RETREATS: [f64; 5] = [0.0, 1e-3, 0.1, 0.5, 1.0];
-/// Keeps the distance between two output layers positive where the samples cannot tell them apart.
-const RIDGE: f64 = 1e-2;
-/// Training resumes if projection adds more than this to the mean squared error, in reaches.
-const TOLERATED_LOSS: f32 = 0.02;
 
 /// A network that is proven to lie in its box of laws, rounding in the export included.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -4,9 +4,7 @@
 
 use nalgebra::{DMatrix, DVector};
 
-const MAX_STEPS: usize = 200;
-/// A unit normal with less than this, squared, outside the active ones' span lies in it.
-const DEPENDENT: f64 = 1e-14;
+use super::budgets::{DEPENDENT, MAX_STEPS};
 
 /// The point nearest to `start`, in the norm of `metric`, for which `broken` gives no constraint
 /// `normal · x <= bound`.

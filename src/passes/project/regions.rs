@@ -2,14 +2,12 @@
 //!
 //! The list may hold regions that are empty, but every point of the cell is in one of them.
 
-use super::separation;
+use super::budgets::{FEW_UNITS, MAX_REGIONS};
+use super::separation::{self, range};
 use crate::kernel::arithmetic::Interval;
-use crate::passes::train::{Trainer, random};
+use crate::passes::train::Trainer;
+use crate::search::random::Random;
 
-/// Past this many regions, a unit is no longer split on but enclosed by its hull with zero.
-const MAX_REGIONS: usize = 600;
-/// With this few units that can switch, listing every pattern is cheaper than solving for any.
-const FEW_UNITS: usize = 4;
 const PROBES: usize = u128::BITS as usize;
 
 /// In each region, each input of the output layer is an affine map of z: its slopes, then its constant.
@@ -66,14 +64,8 @@ impl Regions {
 
 /// For each axis, a coordinate of each probe. They crowd the faces, where most small regions lie.
 fn probes(axes: usize) -> Vec<f32> {
-    let mut state = 0;
-    (0..axes * PROBES).map(|_| (1.6 * random(&mut state)).clamp(-1.0, 1.0)).collect()
-}
-
-/// Encloses an affine map on the cell.
-pub(super) fn range(map: &[Interval]) -> Interval {
-    let (constant, slopes) = (map[map.len() - 1], &map[..map.len() - 1]);
-    slopes.iter().fold(constant, |sum, slope| sum + Interval::symmetric(slope.magnitude()))
+    let mut random = Random(0);
+    (0..axes * PROBES).map(|_| (1.6 * random.signed()).clamp(-1.0, 1.0)).collect()
 }
 
 impl Search<'_> {

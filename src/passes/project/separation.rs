@@ -2,8 +2,13 @@
 
 use minilp::{ComparisonOp, OptimizationDirection, Problem};
 
-use super::regions::range;
 use crate::kernel::arithmetic::Interval;
+
+/// Encloses an affine map on the cell.
+pub(super) fn range(map: &[Interval]) -> Interval {
+    let (constant, slopes) = (map[map.len() - 1], &map[..map.len() - 1]);
+    slopes.iter().fold(constant, |sum, slope| sum + Interval::symmetric(slope.magnitude()))
+}
 
 /// Whether no point of the cell makes all `walls`, affine maps of length `width`, non-negative.
 pub fn is_empty(walls: &[Interval], width: usize) -> bool {

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use rayon::prelude::*;
-use smallvec::SmallVec;
 
 use super::budgets::{LEAST_STEPS, MAX_STEPS, ROLLOUTS, STEPS_PER_EXPECTED_STEP};
 use super::claim::Claim;
@@ -11,7 +10,7 @@ use super::networks::Networks;
 use crate::kernel::arithmetic::LANES;
 use crate::kernel::program::forward;
 use crate::passes::assign::Action;
-use crate::passes::train::random;
+use crate::search::random::Random;
 use crate::search::{Column, Monitor, Simulator};
 use crate::spec::Plant;
 
@@ -37,12 +36,10 @@ pub fn traps(claim: Claim<'_>, open: &[usize], networks: Networks<'_>, monitor: 
 
     // The cell of a lane, and its network's outputs, unless that cell needs no more proof.
     let steer = |states: &[Column], lane: usize, outputs: &mut Vec<f64>| {
-        let located = grid.axes.iter().zip(states).map(|(axis, column)| axis.locate(column[lane]));
-        let places: SmallVec<[_; 8]> = located.collect::<Option<_>>()?;
-        let cell = places.iter().zip(&layout.strides).map(|(place, stride)| place.0 * stride).sum();
+        let (cell, places) = layout.locate(grid, states.iter().map(|column| column[lane]))?;
         let network = networks.of(cell).filter(|_| strategy[cell].rank == Action::UNRANKED)?;
         outputs.clear();
-        outputs.extend(topology.reads.iter().map(|&state| places[state].1));
+        outputs.extend(topology.reads.iter().map(|&state| places[state]));
         forward(&layers, false, &network.weights, outputs);
         Some(cell)
     };
@@ -52,9 +49,9 @@ pub fn traps(claim: Claim<'_>, open: &[usize], networks: Networks<'_>, monitor: 
         let mut states = vec![[0.0; LANES]; grid.axes.len()];
         for (lane, index) in (batch * LANES..).take(LANES).enumerate() {
             let at = layout.coordinates(open[index * open.len() / ROLLOUTS]);
-            let mut noise = index as u64;
+            let mut random = Random(index as u64);
             for ((column, axis), own) in states.iter_mut().zip(&grid.axes).zip(at) {
-                column[lane] = axis.centre(own).mid() + f64::from(random(&mut noise)) * axis.radius(own).lo;
+                column[lane] = axis.centre(own).mid() + f64::from(random.signed()) * axis.radius(own).lo;
             }
         }
         let mut trajectories = simulator.batch();

@@ -2,6 +2,7 @@
 //!
 //! The successors form a box. Each of its sides is tabulated over only the axes that it depends on.
 
+mod budgets;
 mod tabulate;
 mod transitions;
 
@@ -13,7 +14,7 @@ pub use transitions::{Transitions, Word};
 
 use super::cells::Layout;
 use crate::kernel::Coordinates;
-use crate::spec::Plant;
+use budgets::MAX_TABLE_BYTES;
 
 /// What a pass would need exceeds the memory that it allows itself.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,8 +23,7 @@ pub struct TooLarge {
 }
 
 impl TooLarge {
-    /// The most that one table may take.
-    pub const LIMIT: u64 = 2 << 30;
+    pub const LIMIT: u64 = MAX_TABLE_BYTES;
 
     pub fn check(items: usize, item_bytes: usize) -> Result<(), Self> {
         let bytes = (items as u64).saturating_mul(item_bytes as u64);
@@ -177,15 +177,4 @@ impl Reach {
     pub fn has_undefined(&self) -> bool {
         self.all_tables().any(|(_, table)| table.entries.iter().any(|entry| entry.count == 0))
     }
-}
-
-/// The axis whose cells fill words best. One on which the motion varies breaks words into runs.
-fn choose_word_axis(plant: &Plant, tables: &[Table]) -> usize {
-    const TYPICAL_RUNS: usize = 4;
-    let cells_per_word = |axis: usize| {
-        let varies = tables.iter().any(|table| table.indexer.depends_on(axis));
-        let cells = plant.grid.axes[axis].cells();
-        TYPICAL_RUNS * cells / cells.div_ceil(64) / if varies { TYPICAL_RUNS } else { 1 }
-    };
-    (0..plant.system.states.len()).max_by_key(|&axis| cells_per_word(axis)).unwrap_or(0)
 }

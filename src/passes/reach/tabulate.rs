@@ -3,19 +3,14 @@
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::{Entry, Indexer, Reach, Table, TooLarge, choose_word_axis};
+use super::budgets::{CHUNK, EXACT_WORK, EXACT_WORK_FOR_FLOWS, TYPICAL_RUNS};
+use super::{Entry, Indexer, Reach, Table, TooLarge};
 use crate::kernel::arithmetic::{End, Exact, ExactInterval, Interval, LANES, vectorized};
 use crate::kernel::{Axis, Coordinates, Covers, Graph, Id, Motion, Tape, Var, motions};
 use crate::passes::cells::Layout;
 use crate::passes::closed_loop;
 use crate::search::Monitor;
 use crate::spec::Plant;
-
-/// The entries of one piece of parallel work.
-const CHUNK: usize = 64 * LANES;
-/// The exact operations that one chunk may spend. A flow's enclosures are long and seldom exact.
-const EXACT_WORK: usize = 32 * CHUNK;
-const EXACT_WORK_FOR_FLOWS: usize = CHUNK / 4;
 
 /// Which cells of an axis a table tells apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -218,6 +213,17 @@ pub fn reach(plant: &Plant, monitor: &dyn Monitor) -> Result<Reach, TooLarge> {
         tables,
         partitions: plant.laws.partitions(),
     })
+}
+
+/// The axis whose cells fill words best. One on which the motion varies breaks words into runs.
+fn choose_word_axis(plant: &Plant, tables: &[Table]) -> usize {
+    let cells_per_word = |axis: usize| {
+        let varies = tables.iter().any(|table| table.indexer.depends_on(axis));
+        let cells = plant.grid.axes[axis].cells();
+        TYPICAL_RUNS * cells / cells.div_ceil(64) / if varies { TYPICAL_RUNS } else { 1 }
+    };
+    (0..plant.system.states.len())
+        .fold(0, |best, axis| if cells_per_word(axis) >= cells_per_word(best) { axis } else { best })
 }
 
 /// The entries of each of `states`, and whether one of them would be wrong for a closed last cell.

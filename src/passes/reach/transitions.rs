@@ -7,13 +7,11 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::budgets::MAX_COMPARED;
 use super::{Entry, Reach, Side, Table, TooLarge};
 use crate::kernel::{Coordinates, for_each_in_box};
 use crate::passes::cells::{CellSet, Layout};
 use crate::passes::classify::Labelling;
-
-/// Moves are compared in pairs only up to this many.
-const MAX_COMPARED: usize = 256;
 
 /// One side of a shape: its offset, its cells, and how many of them come before the axis wraps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -6,17 +6,12 @@
 use serde::{Deserialize, Serialize};
 
 use super::TrainingSet;
+use super::budgets::{DECAY, EPOCHS, MOMENTUM, RATE, VARIANCE_MEMORY};
 use crate::kernel::arithmetic::vectorized;
 use crate::kernel::program::{Layer, Topology, forward};
 use crate::search::random::Random;
 
 const WIDTH: usize = 16;
-const EPOCHS: usize = 80;
-const RATE: f32 = 0.12;
-const MOMENTUM: f32 = 0.8;
-const VARIANCE_MEMORY: f32 = 0.97;
-/// Pulls output weights to zero, which keeps a network flat between and beyond its samples.
-const DECAY: f32 = 2e-3;
 
 type Vector = [f32; WIDTH];
 
@@ -44,19 +39,12 @@ pub struct Trainer {
     initial: Vec<f32>,
 }
 
-/// In [-1, 1).
-pub fn random(state: &mut u64) -> f32 {
-    let mut random = Random(*state);
-    let bits = random.bits();
-    *state = random.0;
-    (bits >> 40) as f32 / (1 << 23) as f32 - 1.0
-}
-
 impl Trainer {
     /// How many training sets [`Self::train`] takes at once.
     pub const BATCH: usize = WIDTH;
 
-    pub fn new(topology: Topology, stencil: Vec<Vec<f64>>, mut seed: u64) -> Self {
+    pub fn new(topology: Topology, stencil: Vec<Vec<f64>>, seed: u64) -> Self {
+        let mut random = Random(seed);
         let (layers, mut initial) = (topology.layers(), vec![0.0; topology.weights()]);
         for (depth, layer) in layers[..topology.hidden.len()].iter().enumerate() {
             for unit in 0..layer.units {
@@ -65,7 +53,7 @@ impl Trainer {
                     row[if depth == 0 { read } else { unit }] = 1.0;
                     continue;
                 }
-                row.iter_mut().for_each(|weight| *weight = random(&mut seed));
+                row.iter_mut().for_each(|weight| *weight = random.signed());
                 let length = row[..layer.inputs].iter().map(|weight| weight * weight).sum::<f32>().sqrt().max(0.1);
                 row[..layer.inputs].iter_mut().for_each(|weight| *weight /= length);
                 row[layer.inputs] = 0.3 + 0.3 * row[layer.inputs];
@@ -149,7 +137,7 @@ impl Trainer {
     fn adam(&self, weights: &mut [Vector], samples: &[Vector], epochs: usize, rate: f32) {
         let zeros = |count: usize| vec![[0.0; WIDTH]; count];
         let units = self.topology.reads.len() + self.layers.iter().map(|layer| layer.units).sum::<usize>();
-        let (mut values, mut blames) = (zeros(units), zeros(units));
+        let (mut values, mut adjoints) = (zeros(units), zeros(units));
         let (mut gradient, mut mean, mut variance) = (zeros(weights.len()), zeros(weights.len()), zeros(weights.len()));
         let (mut mean_bias, mut variance_bias) = (1.0, 1.0);
         let output = self.layers[self.layers.len() - 1];
@@ -161,7 +149,7 @@ impl Trainer {
                 }
             }
             for sample in samples.chunks_exact(self.topology.reads.len() + self.topology.outputs + 1) {
-                self.backpropagate(weights, sample, &mut values, &mut blames, &mut gradient);
+                self.backpropagate(weights, sample, &mut values, &mut adjoints, &mut gradient);
             }
             (mean_bias, variance_bias) = (mean_bias * MOMENTUM, variance_bias * VARIANCE_MEMORY);
             let step = rate * (1.0 - epoch as f32 / epochs as f32) * f32::sqrt(1.0 - variance_bias) / (1.0 - mean_bias);
@@ -184,7 +172,7 @@ impl Trainer {
         weights: &[Vector],
         sample: &[Vector],
         values: &mut [Vector],
-        blames: &mut [Vector],
+        adjoints: &mut [Vector],
         gradient: &mut [Vector],
     ) {
         let (reads, carriers, last) = (self.topology.reads.len(), self.topology.carried.len(), self.layers.len() - 1);
@@ -202,9 +190,9 @@ impl Trainer {
             }
             first += layer.inputs;
         }
-        blames[reads..].fill([0.0; WIDTH]);
+        adjoints[reads..].fill([0.0; WIDTH]);
         for (output, label) in sample[reads..sample.len() - 1].iter().enumerate() {
-            blames[first + output] =
+            adjoints[first + output] =
                 lanes(|lane| (values[first + output][lane] - label[lane]) * sample[sample.len() - 1][lane]);
         }
         for (depth, layer) in self.layers.iter().enumerate().rev() {
@@ -212,13 +200,13 @@ impl Trainer {
             for unit in if depth == last { 0 } else { carriers }..layer.units {
                 let (own, row) = (first + layer.inputs + unit, layer.unit(unit));
                 let gradients =
-                    lanes(|lane| if depth == last || values[own][lane] > 0.0 { blames[own][lane] } else { 0.0 });
+                    lanes(|lane| if depth == last || values[own][lane] > 0.0 { adjoints[own][lane] } else { 0.0 });
                 for (slope, input) in gradient[row.clone()].iter_mut().zip(&values[first..first + layer.inputs]) {
                     *slope = lanes(|lane| slope[lane] + gradients[lane] * input[lane]);
                 }
                 gradient[row.end - 1] = lanes(|lane| gradient[row.end - 1][lane] + gradients[lane]);
                 if depth > 0 {
-                    for (earlier, weight) in blames[first..first + layer.inputs].iter_mut().zip(&weights[row]) {
+                    for (earlier, weight) in adjoints[first..first + layer.inputs].iter_mut().zip(&weights[row]) {
                         *earlier = lanes(|lane| earlier[lane] + gradients[lane] * weight[lane]);
                     }
                 }

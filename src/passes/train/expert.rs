@@ -5,18 +5,12 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::Limits;
+use super::budgets::{CANDIDATES, MARGIN, WORST_NEIGHBOUR};
 use crate::kernel::arithmetic::{Interval, LANES};
 use crate::kernel::{Batch, Graph, Tape, Var};
 use crate::passes::assign::Action;
 use crate::passes::tiles::Window;
 use crate::spec::{Guide, Plant};
-
-/// The controls tried for each input, from one end of its slack to the other, the middle first.
-const CANDIDATES: [f32; 5] = [0.0, -0.5, 0.5, -1.0, 1.0];
-/// A neighbour counts as at most this much worse than the cell itself, in steps.
-const WORST_NEIGHBOUR: f32 = 8.0;
-/// A control must beat the one before by this much, so that flat values give a flat network.
-const MARGIN: f32 = 1e-3;
 
 /// Candidates are tried for this many places at once, in this many lanes.
 const PLACES: usize = 9;

@@ -3,6 +3,7 @@
 //! A training set holds all that its network depends on, in the cell's own scaled coordinates. Cells with
 //! equal training sets share a network, and an edit retrains only the training sets that it changes.
 
+mod budgets;
 mod descent;
 mod expert;
 mod sizing;
@@ -11,7 +12,7 @@ mod training_sets;
 
 use serde::{Deserialize, Serialize};
 
-pub use descent::{Residual, Trainer, random};
+pub use descent::{Residual, Trainer};
 pub use sizing::{candidate_topologies, smallest_fitting};
 pub use slack::{Limits, Widener, loosened};
 pub use training_sets::{Demonstrator, TileTrainingSets};

@@ -4,16 +4,10 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::budgets::{FITS, FREE_UNITS, SAMPLED_TRAINING_SETS};
 use super::{Trainer, TrainingSet};
 use crate::kernel::program::Topology;
 use crate::spec::Plant;
-
-/// The units beside the carriers that are tried.
-const FREE_UNITS: [usize; 4] = [0, 2, 4, 8];
-/// How many training sets are tried: those with the least keys, which few edits change.
-const SAMPLED_TRAINING_SETS: usize = 64;
-/// A network fits if its RMS error beyond the largest one's is at most this share of the slack's reach.
-const FITS: f32 = 0.15;
 
 /// The one shape that `hidden` gives, or else the shapes to choose from, smallest first.
 pub fn candidate_topologies(plant: &Plant, hidden: Option<&[usize]>) -> Vec<Topology> {

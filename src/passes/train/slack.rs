@@ -6,19 +6,13 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
+use super::budgets::{LOOSENINGS, MAX_GROWTH, MAX_SUCCESSORS};
 use crate::kernel::arithmetic::{Exact, Interval};
 use crate::kernel::{Coordinates, for_each_in_box};
 use crate::passes::assign::Action;
 use crate::passes::reach::{Reach, Side};
 use crate::passes::tiles::Window;
 use crate::spec::{Frame, LawAxis, Plant};
-
-/// How many slices a partition grows by at most, on each side of each axis.
-const MAX_GROWTH: usize = 2;
-/// A partition does not grow to more successors than this, which would take long to check.
-const MAX_SUCCESSORS: usize = 512;
-/// The shares of the gap to the next slice that an `at` axis may be loosened by.
-const LOOSENINGS: [u64; 2] = [16, 4];
 
 /// The plant again for each degree of loosening, if its offsets leave gaps.
 pub fn loosened(plant: &Plant) -> Vec<Plant> {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::{Deserialize, Serialize};
 
+use super::budgets::{NEGLIGIBLE_REACH, SMALL_REACH};
 use super::expert::{Expert, Lookout, Sketch};
 use super::{Limits, TrainingSet, Widener};
 use crate::kernel::Coordinates;
@@ -18,9 +19,6 @@ use crate::spec::{Guide, Plant};
 
 /// Cells are probed this many at a time, to fill the lanes.
 const GROUP: usize = 32;
-/// As shares of an input's range.
-const NEGLIGIBLE_REACH: f64 = 0.025;
-const SMALL_REACH: f64 = 0.04;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct TileTrainingSets {
