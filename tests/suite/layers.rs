@@ -10,8 +10,8 @@ use petgraph::graph::DiGraph;
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
 /// Lowest first. A module may use those before it.
-const LAYERS: &str = "parallel digest span file kernel diagnostic spec lower format import syntax semantics search \
-                      passes analyses emit output verify driver snapshot ide watch lsp cli";
+const LAYERS: &str = "parallel digest span file kernel diagnostic error spec lower format import syntax semantics \
+                      search passes analyses emit output verify driver snapshot ide watch lsp cli";
 /// The checker uses nothing that proposes or writes what it checks.
 const NOT_FOR_VERIFY: [&str; 5] = ["search", "passes", "analyses", "emit", "output"];
 
