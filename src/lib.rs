@@ -46,6 +46,7 @@ pub mod ide;
 pub mod import;
 pub mod kernel;
 mod lower;
+pub mod output;
 mod parallel;
 pub mod passes;
 pub mod search;
@@ -59,14 +60,13 @@ pub mod verify;
 pub use analyses::simulation::{Ending, Sample, Simulation};
 pub use analyses::vnnlib::Answer;
 pub use diagnostic::{Diagnostic, Fix, Severity, Source};
-pub use driver::{
-    Build, Cache, Canceller, Change, ClaimReport, Compiler, Diagnostics, Error, Explanation, Options, PassReport,
-    Progress, Written,
-};
+pub use driver::{Cache, Canceller, Compiler, Options, Progress};
 pub use emit::{CSource, Cells, Summary, Verdict};
+pub use error::{Diagnostics, Error};
 pub use kernel::Status;
 pub use kernel::arithmetic::VectorPath;
 pub use kernel::program::Controller;
+pub use output::{Build, Change, ClaimReport, Explanation, PassReport, Written};
 pub use passes::Pass;
 pub use snapshot::snapshot;
 pub use span::Span;

@@ -1,4 +1,4 @@
-//! The disk cache. Entries are named by what they depend on, written atomically, and checksummed.
+//! The part of the store that lies on disk. Entries are named by what they depend on, written atomically, and checksummed.
 //!
 //! It only saves time, so every failure to read or write it is a miss.
 
@@ -10,6 +10,7 @@ use std::time::SystemTime;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::budgets::MAX_CACHE_FILES;
 use crate::digest::Digest;
 
 /// Names the sources and the dependencies that this compiler was built from.
@@ -24,11 +25,11 @@ pub struct Cache {
     max_bytes: u64,
 }
 
-pub(super) struct Listed {
+struct Listed {
     path: PathBuf,
     /// The name that [`Cache::get`] takes, if this compiler wrote the entry.
-    pub name: Option<String>,
-    pub bytes: u64,
+    name: Option<String>,
+    bytes: u64,
     used: SystemTime,
 }
 
@@ -72,7 +73,8 @@ impl Cache {
     }
 
     pub(super) fn get<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
-        let (mut file, mut bytes) = (File::open(self.path(name)).ok()?, Vec::new());
+        let mut file = File::open(self.path(name)).ok()?;
+        let mut bytes = Vec::new();
         file.read_to_end(&mut bytes).ok()?;
         let (checksum, payload) = bytes.split_first_chunk()?;
         let value =
@@ -99,8 +101,12 @@ impl Cache {
         fs::remove_file(self.path(name)).ok();
     }
 
+    pub(super) fn names_from(&self, prefix: &str) -> Vec<String> {
+        self.list().into_iter().filter_map(|entry| entry.name).filter(|name| name.starts_with(prefix)).collect()
+    }
+
     /// Every entry, and every leftover of a killed build, the most recently used first.
-    pub(super) fn list(&self) -> Vec<Listed> {
+    fn list(&self) -> Vec<Listed> {
         let listed = |entry: fs::DirEntry| {
             let (file_name, metadata) = (entry.file_name().into_string().ok()?, entry.metadata().ok()?);
             let name = file_name
@@ -117,10 +123,9 @@ impl Cache {
     }
 
     pub(super) fn trim(&self) {
-        const MAX_ENTRIES: usize = 1000;
         let mut bytes = 0;
         for (index, entry) in self.list().into_iter().enumerate() {
-            if bytes + entry.bytes > self.max_bytes || index >= MAX_ENTRIES {
+            if bytes + entry.bytes > self.max_bytes || index >= MAX_CACHE_FILES {
                 fs::remove_file(entry.path).ok();
             } else {
                 bytes += entry.bytes;

@@ -6,16 +6,22 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Instant;
 
-use super::build::{Build, Record, Results};
-use super::claims::Claims;
-use super::database::{self, Database, Db};
+use salsa::Setter;
+
+use super::cache::Cache;
+use super::claims::{self, Given, Subject};
+use super::database::{Database, Db};
+use super::keyed::{Keyed, key_of};
 use super::queries::Problem;
 use super::search::Search;
-use super::session::{Cancelled, Session, lock};
-use super::{Cache, Canceller, Diagnostics, Error, Progress, given, synthesis};
+use super::session::{Cancelled, Canceller, Progress, Session};
+use super::store::Store;
+use super::{property, sources};
+use crate::analyses::policy::Question;
 use crate::diagnostic::Diagnostic;
 use crate::digest::Digest;
-use crate::emit::{Summary, Verdict};
+use crate::error::{Diagnostics, Error};
+use crate::output::{Build, Change, Record};
 use crate::passes::Pass;
 use crate::semantics::{Checked, MAX_SOURCE_BYTES};
 use crate::spec::{Control, Spec};
@@ -35,8 +41,10 @@ pub struct Options {
 pub struct Compiler {
     db: Database,
     pool: Arc<rayon::ThreadPool>,
+    subject: Option<Subject>,
+    given: Option<Given>,
     problems: Vec<Problem>,
-    trials: Vec<Problem>,
+    candidates: Vec<Problem>,
     files_read: Vec<PathBuf>,
     /// The statuses of the last whole build, with the key of its spec's path and grid.
     previous: Option<(Digest, Record)>,
@@ -48,10 +56,12 @@ impl Compiler {
         const STACK_BYTES: usize = 32 << 20;
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
         Ok(Self {
-            db: Database::new(Session::new(cache, progress)),
+            db: Database::new(Store::new(cache, Session::new(progress))),
             pool: Arc::new(pool.map_err(|error| Error::Threads(error.to_string()))?),
+            subject: None,
+            given: None,
             problems: Vec::new(),
-            trials: Vec::new(),
+            candidates: Vec::new(),
             files_read: Vec::new(),
             previous: None,
         })
@@ -68,7 +78,7 @@ impl Compiler {
     }
 
     pub fn canceller(&self) -> Canceller {
-        self.db.session.canceller.clone()
+        self.db.session().canceller.clone()
     }
 
     /// Every file that the last check or build read, or tried to.
@@ -84,11 +94,9 @@ impl Compiler {
     /// The checker's whole result. Its type may change in any release.
     pub fn load(&mut self, path: &Path) -> Arc<Checked> {
         self.db.refresh();
-        let db = self.db.clone();
-        let (checked, files_read) =
-            self.pool.install(move || database::checked(&db, db.file(path, MAX_SOURCE_BYTES)).clone());
-        self.files_read = files_read;
-        checked
+        let loaded = self.query(|db| sources::loaded(db, db.file(path, MAX_SOURCE_BYTES)).clone());
+        self.files_read.clone_from(&loaded.paths);
+        loaded.checked.clone()
     }
 
     /// The spec's errors and warnings. It runs no pass.
@@ -106,7 +114,7 @@ impl Compiler {
 
     /// Decides a VNN-LIB property of an ONNX or .nnet network.
     pub fn vnnlib(&self, network: &Path, property: &Path, deadline: Option<Instant>) -> Result<Answer, Error> {
-        self.pool.install(|| crate::driver::property::decide(network, property, deadline))
+        self.pool.install(|| property::decide(network, property, deadline))
     }
 
     /// Runs every pass.
@@ -114,33 +122,58 @@ impl Compiler {
         self.build_until(path, Pass::Prove)
     }
 
+    fn query<T: Send>(&self, query: impl FnOnce(&Database) -> T + Send) -> T {
+        let db = self.db.clone();
+        self.pool.install(move || query(&db))
+    }
+
+    fn verify_policy(&mut self, spec: &Spec, question: Question) -> Build {
+        let question = Keyed::by_content(question);
+        let given = match self.given {
+            Some(given) if *given.question(&self.db) == question => given,
+            Some(given) => {
+                given.set_question(&mut self.db).to(question);
+                given
+            }
+            None => *self.given.insert(Given::new(&self.db, question)),
+        };
+        self.query(|db| {
+            let verification = db.session().run(Pass::Prove, || claims::verification(db, given));
+            Build::given(spec, given.question(db), verification.value.clone())
+        })
+    }
+
     fn run(&mut self, spec: &Spec, last: Pass) -> Result<Build, Diagnostic> {
-        let session = self.db.session.clone();
-        let claims = self.pool.install(|| Claims::run(&session, spec, last))?;
+        let subject = *self.subject.get_or_insert_with(|| Subject::new(&self.db, spec.clone()));
+        subject.set_spec(&mut self.db).to(spec.clone());
+        let claims = self.query(|db| claims::run(db, subject, last))?;
         let resolved = spec.with_regions(&claims.regions());
         let mut build = match &spec.control {
             Control::Synthesised => {
                 let mut search =
                     Search { db: &mut self.db, pool: &self.pool, problems: &mut self.problems, attempts: 0 };
-                search
-                    .build(&resolved, last, &mut self.trials)
-                    .map_err(|failure| synthesis::describe(&failure, spec))?
+                search.build(&resolved, last, &mut self.candidates).map_err(|failure| failure.describe(spec))?
             }
-            Control::Given(law) if last == Pass::Prove => self.pool.install(|| given::build(&session, &resolved, law)),
-            other => {
-                let verdict = if *other == Control::Unclaimed { Verdict::Proven } else { Verdict::Unproven };
-                Build::new(
-                    spec.clone(),
-                    Summary::new(&spec.plant, verdict, last),
-                    Vec::new(),
-                    Results::Absent,
-                    None,
-                    None,
-                )
-            }
+            Control::Given(law) if last == Pass::Prove => self.verify_policy(&resolved, Question::new(&resolved, law)),
+            _ => Build::without_controller(spec, last),
         };
         build.add_claims(spec, claims);
         Ok(build)
+    }
+
+    /// Compares the statuses with those of the last whole build of this path on these cells, and records them for the next.
+    fn record_statuses(&mut self, path: &Path, build: &Build) -> Option<Change> {
+        let (record, cells) = build.record().zip(build.cell_map())?;
+        let key = key_of(&(std::path::absolute(path).ok(), &cells.plant.grid, cells.layout));
+        let cache = self.db.store.cache.as_ref();
+        let own = self.previous.take().filter(|previous| previous.0 == key).map(|previous| previous.1);
+        let previous = own.or_else(|| cache?.get(&key.to_string()));
+        if let Some(cache) = cache.filter(|_| previous.as_ref() != Some(&record)) {
+            cache.put(&key.to_string(), &record);
+        }
+        let change = previous.map(|previous| record.change_from(&previous));
+        self.previous = Some((key, record));
+        change
     }
 
     /// Runs the passes up to and including `last`.
@@ -148,42 +181,31 @@ impl Compiler {
         let checked = self.load(path.as_ref());
         let mut diagnostics = Diagnostics { list: checked.diagnostics.clone(), sources: checked.sources.clone() };
         let Some(spec) = &checked.spec else { return Err(Error::Spec(diagnostics)) };
-        let session = self.db.session.clone();
-        *lock(&session.tallies) = Default::default();
+        self.db.store.start_build();
+        self.db.session().start_build();
         let result = std::panic::catch_unwind(AssertUnwindSafe(|| self.run(spec, last)));
-        let was_cancelled = result.is_err() && session.canceller.0.swap(false, Ordering::Relaxed);
+        let was_cancelled = result.is_err() && self.canceller().0.swap(false, Ordering::Relaxed);
         let mut build = match result {
             Ok(Ok(build)) => build,
             Ok(Err(failure)) => {
                 diagnostics.list.push(failure);
                 return Err(Error::Spec(diagnostics));
             }
-            // A thread that waited for a cancelled one unwinds with salsa's own payload.
-            Err(payload) if was_cancelled && (payload.is::<Cancelled>() || payload.is::<salsa::Cancelled>()) => {
-                return Err(Error::Cancelled);
-            }
+            Err(payload) if was_cancelled && payload.is::<Cancelled>() => return Err(Error::Cancelled),
             Err(payload) => std::panic::resume_unwind(payload),
         };
         diagnostics.list.append(&mut build.diagnostics.list);
-        (build.passes, build.diagnostics, build.pool) = (build.reports(&session), diagnostics, Some(self.pool.clone()));
+        build.diagnostics = diagnostics;
+        build.passes = self.db.session().reports(&build);
+        build.pool = Some(self.pool.clone());
         build.inputs =
             self.files_read.iter().filter_map(|path| Some((path.clone(), self.db.contents(path)?))).collect();
         let log = build.inputs.iter().rposition(|input| Some(&input.0) == checked.demonstrations.as_ref());
         build.demonstrations = log.map(|log| build.inputs.remove(log).0);
-        if last == Pass::Prove
-            && let Some((record, cells)) = build.record().zip(build.cell_map())
-        {
-            let key = Digest::of(&("statuses", std::path::absolute(path).ok(), &cells.plant.grid, cells.layout));
-            let stored = || session.cache.as_ref()?.get(&key.to_string());
-            let previous =
-                self.previous.take().filter(|previous| previous.0 == key).map(|previous| previous.1).or_else(stored);
-            build.change = previous.as_ref().map(|previous| record.change_from(previous));
-            if let Some(cache) = session.cache.as_ref().filter(|_| previous.as_ref() != Some(&record)) {
-                cache.put(&key.to_string(), &record);
-            }
-            self.previous = Some((key, record));
+        if last == Pass::Prove {
+            build.change = self.record_statuses(path.as_ref(), &build);
         }
-        session.finish_build();
+        self.db.store.cache.iter().for_each(Cache::trim);
         Ok(build)
     }
 }

@@ -1,4 +1,4 @@
-//! The salsa database, and the files of a spec as its inputs.
+//! The salsa database, with files as its inputs and the store under it.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -7,21 +7,25 @@ use rustc_hash::FxHashMap;
 use salsa::Setter;
 
 use super::session::{Session, lock};
-use crate::semantics::{self, Checked};
+use super::store::Store;
 
-type Contents = Result<Arc<[u8]>, String>;
+pub(super) type Contents = Result<Arc<[u8]>, String>;
 
 #[salsa::input]
 pub(super) struct File {
-    path: PathBuf,
-    contents: Contents,
+    pub path: PathBuf,
+    pub contents: Contents,
 }
 
 #[salsa::db]
 pub(super) trait Db: salsa::Database {
     /// The file at `path`, read from disk on first use.
     fn file(&self, path: &Path, max_bytes: u64) -> File;
-    fn session(&self) -> &Session;
+    fn store(&self) -> &Store;
+
+    fn session(&self) -> &Session {
+        &self.store().session
+    }
 }
 
 /// What is known of one path.
@@ -44,7 +48,7 @@ impl Known {
 pub(super) struct Database {
     storage: salsa::Storage<Self>,
     paths: Arc<Mutex<FxHashMap<PathBuf, Known>>>,
-    pub session: Arc<Session>,
+    pub store: Arc<Store>,
 }
 
 #[salsa::db]
@@ -62,14 +66,14 @@ impl Db for Database {
         })
     }
 
-    fn session(&self) -> &Session {
-        &self.session
+    fn store(&self) -> &Store {
+        &self.store
     }
 }
 
 impl Database {
-    pub fn new(session: Session) -> Self {
-        Self { storage: salsa::Storage::default(), paths: Arc::default(), session: Arc::new(session) }
+    pub fn new(store: Store) -> Self {
+        Self { storage: salsa::Storage::default(), paths: Arc::default(), store: Arc::new(store) }
     }
 
     /// The contents of a file that has been read.
@@ -91,23 +95,4 @@ impl Database {
         }
         changed.into_iter().for_each(|(file, contents)| _ = file.set_contents(self).to(contents));
     }
-}
-
-struct Reader<'db> {
-    db: &'db dyn Db,
-    paths: std::cell::RefCell<Vec<PathBuf>>,
-}
-
-impl semantics::Files for Reader<'_> {
-    fn read(&self, path: &Path, max_bytes: u64) -> Contents {
-        self.paths.borrow_mut().push(path.to_owned());
-        self.db.file(path, max_bytes).contents(self.db).clone()
-    }
-}
-
-/// The checked spec, and every path that checking tried to read.
-#[salsa::tracked]
-pub(super) fn checked(db: &dyn Db, file: File) -> (Arc<Checked>, Vec<PathBuf>) {
-    let reader = Reader { db, paths: Default::default() };
-    (Arc::new(semantics::check(file.path(db), &reader)), reader.paths.into_inner())
 }

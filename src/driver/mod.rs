@@ -1,30 +1,23 @@
-//! The salsa database and the disk cache: the only place that knows what is reused.
+//! Runs the passes, and is the only place that knows what is reused.
+//!
+//! salsa decides which steps an edit reaches. The [`store`] under it finds the results of earlier versions of the spec,
+//! and of other processes, by what they were computed from.
 
-mod build;
+mod budgets;
 mod cache;
 mod claims;
 mod compiler;
 mod database;
-mod explain;
-mod files;
-mod given;
-mod output;
-mod ownership;
+mod keyed;
 mod property;
 mod queries;
-mod report;
 mod search;
 mod session;
-mod shelf;
-mod staging;
+mod sources;
+mod store;
 mod synthesis;
 mod training;
 
-pub use crate::error::{Diagnostics, Error};
-pub use build::{Build, CellMap, Change};
 pub use cache::Cache;
-pub use claims::ClaimReport;
 pub use compiler::{Compiler, Options};
-pub use explain::Explanation;
-pub use files::Written;
-pub use session::{Canceller, PassReport, Progress};
+pub use session::{Canceller, Progress};

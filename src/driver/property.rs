@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::time::Instant;
 
-use super::{Diagnostics, Error};
 use crate::analyses::vnnlib::{self, Answer, Property};
 use crate::diagnostic::Source;
+use crate::error::{Diagnostics, Error};
 use crate::import::{Network, Refusal};
 use crate::semantics::MAX_FILE_BYTES;
 
@@ -16,7 +16,8 @@ pub(super) fn decide(network: &Path, property: &Path, deadline: Option<Instant>)
         crate::file::read(path, most)
             .map_err(|reason| Error::Request(format!("cannot read {}: {reason}", path.display())))
     };
-    let (weights, bytes) = (read(network, MAX_FILE_BYTES)?, read(property, MAX_PROPERTY_BYTES)?);
+    let weights = read(network, MAX_FILE_BYTES)?;
+    let bytes = read(property, MAX_PROPERTY_BYTES)?;
     let text = encoding_rs::UTF_8.decode(&bytes).0;
     let (imported, parsed) = rayon::join(|| Network::read(network, &weights), || Property::parse(&text));
     let imported = imported.map_err(|Refusal { reason, hint }| {

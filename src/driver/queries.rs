@@ -1,77 +1,22 @@
 //! The queries from `reach` to `assign`. Each reads only the parts of the problem that it needs, and
 //! one whose result is unchanged stops an edit from going further.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use salsa::Setter;
 
 use super::database::{Database, Db};
-use crate::digest::Digest;
+use super::keyed::Keyed;
 use crate::kernel::{Function, Region};
+use crate::output::Outcome;
 use crate::passes::assign::{self, Arena, Assignment, Freedom};
 use crate::passes::candidate_grids::{self, Survey};
 use crate::passes::cells::{CellSet, Layout};
 use crate::passes::classify::Labelling;
-use crate::passes::project::TooNarrow;
 use crate::passes::prove::{Claim, Start};
-use crate::passes::reach::{Reach, TooLarge, Transitions};
+use crate::passes::reach::{self, Reach, TooLarge, Transitions};
 use crate::passes::{Pass, fixpoint};
 use crate::spec::{Architecture, Guide, Plant, Spec};
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum Failure {
-    TooLarge(TooLarge),
-    TooNarrow(TooNarrow),
-    /// Even the coarsest partitions that the compiler would choose pass a limit.
-    NoChoice,
-}
-
-impl From<TooLarge> for Failure {
-    fn from(failure: TooLarge) -> Self {
-        Self::TooLarge(failure)
-    }
-}
-
-impl From<&Failure> for Failure {
-    fn from(failure: &Failure) -> Self {
-        failure.clone()
-    }
-}
-
-pub(super) type Outcome<T> = Result<T, Failure>;
-
-/// A value that is compared by a digest of itself, or of all that it was computed from.
-#[derive(Debug)]
-pub(super) struct Keyed<T> {
-    pub key: Digest,
-    pub value: Arc<T>,
-}
-
-impl<T> Keyed<T> {
-    pub fn new(key: Digest, value: T) -> Self {
-        Self { key, value: Arc::new(value) }
-    }
-}
-
-impl<T: std::hash::Hash> Keyed<T> {
-    pub fn by_content(value: Arc<T>) -> Self {
-        Self { key: Digest::of(&value), value }
-    }
-}
-
-impl<T> PartialEq for Keyed<T> {
-    fn eq(&self, other: &Self) -> bool {
-        self.key == other.key
-    }
-}
-
-impl<T> std::ops::Deref for Keyed<T> {
-    type Target = T;
-
-    fn deref(&self) -> &T {
-        &self.value
-    }
-}
 
 /// The choices that differ between attempts at one spec.
 #[derive(Clone, Copy, Debug, Default)]
@@ -104,12 +49,14 @@ impl Problem {
         spec: &Spec,
         Variant { growth, freedom }: Variant,
     ) -> Self {
-        let (plant, guide) = (Keyed::by_content(spec.plant.clone()), Keyed::by_content(spec.training.guide.clone()));
+        let plant = Keyed::by_content(spec.plant.clone());
+        let guide = Keyed::by_content(spec.training.guide.clone());
         let [obstacles, goals, starts] =
             [&spec.requirements.obstacles, &spec.requirements.goals, &spec.requirements.starts]
                 .map(|own| Region::shapes(own));
-        let (horizon, architecture, seed) =
-            (spec.requirements.horizon.unwrap_or(Claim::UNBOUNDED), spec.architecture.clone(), spec.training.seed);
+        let horizon = spec.requirements.horizon.unwrap_or(Claim::UNBOUNDED);
+        let architecture = spec.architecture.clone();
+        let seed = spec.training.seed;
         let Some(problem) = previous else {
             return Self::new(db, plant, obstacles, goals, starts, horizon, guide, architecture, seed, growth, freedom);
         };
@@ -127,34 +74,34 @@ impl Problem {
     }
 }
 
-/// The successors of `plant`, from the cache if it holds them.
-pub(super) fn reach_of(db: &dyn Db, plant: &Keyed<Plant>, on_computing: impl FnOnce()) -> Outcome<Keyed<Reach>> {
-    let key = Digest::of(&("reach", plant.key));
-    let value =
-        db.session().cached(key, || crate::passes::reach::reach(plant, db.session()).inspect(|_| on_computing()))?;
-    Ok(Keyed::new(key, value))
+/// The result of `reach`, and its form for the fixpoints, which is made only if one of them has to run.
+pub(super) struct Successors {
+    pub reach: Arc<Reach>,
+    transitions: OnceLock<Result<Transitions, TooLarge>>,
+}
+
+impl Successors {
+    fn transitions(&self) -> Outcome<&Transitions> {
+        Ok(self.transitions.get_or_init(|| Transitions::new(&self.reach)).as_ref().map_err(TooLarge::clone)?)
+    }
 }
 
 #[salsa::tracked]
-pub(super) fn reach(db: &dyn Db, problem: Problem) -> Outcome<Keyed<Reach>> {
-    let plant = problem.plant(db);
-    reach_of(db, plant, || db.session().count(Pass::Reach, plant.grid.cells()))
-}
-
-#[salsa::tracked(no_eq)]
-pub(super) fn transitions(db: &dyn Db, problem: Problem) -> Outcome<Transitions> {
-    Ok(Transitions::new(reach(db, problem).as_ref()?)?)
+pub(super) fn successors(db: &dyn Db, problem: Problem) -> Outcome<Keyed<Successors>> {
+    let reach = db.store().stored(problem.plant(db), |plant, session| {
+        reach::reach(plant, session).inspect(|_| session.count_all(Pass::Reach))
+    })?;
+    Ok(Keyed::derived(reach, |reach| Successors { reach: reach.value, transitions: OnceLock::new() }))
 }
 
 fn layout(db: &dyn Db, problem: Problem) -> Outcome<&Layout> {
-    Ok(&reach(db, problem).as_ref()?.layout)
+    Ok(&successors(db, problem).as_ref()?.reach.layout)
 }
 
 #[salsa::tracked]
 pub(super) fn labelling(db: &dyn Db, problem: Problem) -> Outcome<Keyed<Labelling>> {
-    let labelling =
-        Labelling::new(&problem.plant(db).grid, layout(db, problem)?, problem.obstacles(db), problem.goals(db));
-    Ok(Keyed::by_content(Arc::new(labelling)))
+    let grid = &problem.plant(db).grid;
+    Ok(Keyed::by_content(Labelling::new(grid, layout(db, problem)?, problem.obstacles(db), problem.goals(db))))
 }
 
 #[salsa::tracked(returns(copy))]
@@ -164,60 +111,83 @@ pub(super) fn has_goal(db: &dyn Db, problem: Problem) -> bool {
 
 #[salsa::tracked]
 pub(super) fn start(db: &dyn Db, problem: Problem) -> Outcome<Keyed<Start>> {
-    Ok(Keyed::by_content(Arc::new(Start::new(&problem.plant(db).grid, layout(db, problem)?, problem.starts(db)))))
+    Ok(Keyed::by_content(Start::new(&problem.plant(db).grid, layout(db, problem)?, problem.starts(db))))
 }
 
 #[salsa::tracked]
 pub(super) fn safe(db: &dyn Db, problem: Problem) -> Outcome<Keyed<CellSet>> {
-    let (reach, labelling, session) = (reach(db, problem).as_ref()?, labelling(db, problem).as_ref()?, db.session());
-    let safe = session.cached(Digest::of(&("safe", reach.key, labelling.key)), || {
-        session.count(Pass::SafeFixpoint, reach.layout.cells());
-        Outcome::Ok(fixpoint::safe_fixpoint(transitions(db, problem).as_ref()?, labelling, session))
-    })?;
-    Ok(Keyed::by_content(Arc::new(safe)))
+    let input = (successors(db, problem).as_ref()?, labelling(db, problem).as_ref()?);
+    db.store().stored(input, |(successors, labelling), session| {
+        session.count_all(Pass::SafeFixpoint);
+        Ok(fixpoint::safe_fixpoint(successors.transitions()?, labelling, session))
+    })
 }
 
 #[salsa::tracked]
 pub(super) fn survey(db: &dyn Db, problem: Problem) -> Outcome<Survey> {
-    let (reach, labelling, start) =
-        (reach(db, problem).as_ref()?, labelling(db, problem).as_ref()?, start(db, problem).as_ref()?);
-    let (horizon, cells) = (*problem.horizon(db), start.is_given().then_some(&start.cells));
-    db.session().cached(Digest::of(&("survey", reach.key, labelling.key, start.key, horizon)), || {
-        // Most trials are dropped, so their moves are not kept.
-        let transitions = Transitions::new(reach)?;
-        let safe = fixpoint::safe_fixpoint(&transitions, labelling, db.session());
-        Ok(candidate_grids::survey((reach, &transitions), labelling, &safe, cells, horizon, db.session()))
-    })
+    let regions = (labelling(db, problem).as_ref()?, start(db, problem).as_ref()?);
+    let input = (successors(db, problem).as_ref()?, regions, *problem.horizon(db));
+    let survey = db.store().stored(input, |(successors, (labelling, start), horizon), session| {
+        // Most candidates are dropped, so their transitions are not kept.
+        let transitions = Transitions::new(&successors.reach)?;
+        let safe = fixpoint::safe_fixpoint(&transitions, labelling, session);
+        let cells = start.is_given().then_some(&start.cells);
+        Outcome::Ok(candidate_grids::survey(
+            (&successors.reach, &transitions),
+            labelling,
+            &safe,
+            cells,
+            horizon,
+            session,
+        ))
+    })?;
+    Ok(*survey)
 }
 
-pub(super) fn arena(db: &dyn Db, problem: Problem) -> Outcome<Arena<'_>> {
-    Ok(Arena {
-        plant: &problem.plant(db).value,
-        reach: reach(db, problem).as_ref()?,
-        transitions: transitions(db, problem).as_ref()?,
-        labelling: labelling(db, problem).as_ref()?,
-        safe: safe(db, problem).as_ref()?,
-        guide: problem.guide(db),
-    })
+/// An [`Arena`] as the input of a stored result.
+#[derive(Hash)]
+pub(super) struct KeyedArena<'db> {
+    pub plant: &'db Keyed<Plant>,
+    successors: &'db Keyed<Successors>,
+    labelling: &'db Keyed<Labelling>,
+    safe: &'db Keyed<CellSet>,
+    guide: &'db Keyed<Guide>,
+}
+
+impl<'db> KeyedArena<'db> {
+    pub fn new(db: &'db dyn Db, problem: Problem) -> Outcome<Self> {
+        Ok(Self {
+            plant: problem.plant(db),
+            successors: successors(db, problem).as_ref()?,
+            labelling: labelling(db, problem).as_ref()?,
+            safe: safe(db, problem).as_ref()?,
+            guide: problem.guide(db),
+        })
+    }
+
+    pub fn arena(&self) -> Outcome<Arena<'db>> {
+        let &Self { plant, successors, labelling, safe, guide } = self;
+        Ok(Arena {
+            plant: &plant.value,
+            reach: &successors.reach,
+            transitions: successors.transitions()?,
+            labelling,
+            safe,
+            guide,
+        })
+    }
 }
 
 #[salsa::tracked]
 pub(super) fn assignment(db: &dyn Db, problem: Problem) -> Outcome<Keyed<Assignment>> {
-    let (labelling, guide, session) = (labelling(db, problem).as_ref()?, problem.guide(db), db.session());
+    let arena = KeyedArena::new(db, problem)?;
     // Only a guide can trade steps for something else, so without one the horizon plays no part.
-    let horizon = if **guide == Guide::default() { Claim::UNBOUNDED } else { *problem.horizon(db) };
-    let key = Digest::of(&("assign", problem.plant(db).key, labelling.key, guide.key, horizon, problem.freedom(db)));
-    let lineage = Digest::of(&("last assignment", problem.plant(db).key, guide.key));
-    let assignment = Keyed::new(
-        key,
-        session.cached(key, || {
-            let earlier = session.last_assignment(lineage);
-            let (assignment, computed) =
-                assign::assign(arena(db, problem)?, horizon, *problem.freedom(db), earlier.as_deref(), session)?;
-            session.count(Pass::Assign, computed);
-            Outcome::Ok(assignment)
-        })?,
-    );
-    session.remember_assignment(lineage, key, &assignment.value);
-    Ok(assignment)
+    let horizon = if **arena.guide == Guide::default() { Claim::UNBOUNDED } else { *problem.horizon(db) };
+    let lineage = (arena.plant, arena.guide);
+    db.store().stored_after_latest(lineage, (arena, horizon, *problem.freedom(db)), |input, earlier, session| {
+        let (arena, horizon, freedom) = input;
+        let (assignment, computed) = assign::assign(arena.arena()?, horizon, freedom, earlier, session)?;
+        session.count(Pass::Assign, computed);
+        Ok(assignment)
+    })
 }

@@ -1,27 +1,25 @@
 //! Makes the choices that a spec leaves open, by building it in more than one way where that may help.
 
-use super::build::Build;
-use super::database::Database;
-use super::queries::{self, Failure, Outcome, Problem, Variant};
-use super::synthesis::{self, Synthesis};
+use super::budgets::{LEAST_GAIN, MAX_CELLS, MAX_ENTRIES, MAX_OVERRULED, MAX_ROUNDS, NEEDED_PAIRS, OPTIONAL_PAIRS};
+use super::database::{Database, Db};
+use super::queries::{self, Problem, Variant};
+use super::synthesis;
 use crate::emit::Verdict;
-use crate::passes::Pass;
+use crate::output::{Build, Failure, Outcome, Synthesis};
 use crate::passes::assign::Freedom;
 use crate::passes::candidate_grids::{CandidateGrid, Survey};
+use crate::passes::{Pass, train};
+use crate::search::Stop;
 use crate::spec::{Laws, Open, Spec};
 
-/// A free assignment is dropped if repair overrules more than one in this many of the cells that it frees.
-const MAX_OVERRULED: usize = 10;
+type Surveyed = (Survey, CandidateGrid);
 
-/// The most cells times partitions that are tried while `start` is not certified, and after that.
-const NEEDED_PAIRS: usize = 200_000_000;
-const OPTIONAL_PAIRS: usize = 5_000_000;
-const MAX_CELLS: usize = 8_000_000;
-/// A plant with little structure needs large tables. A candidate with more entries than this is not refined.
-const MAX_ENTRIES: usize = 3_000_000;
-const MAX_ROUNDS: usize = 24;
-/// A refinement must certify this much more of the range to be taken.
-const LEAST_GAIN: f64 = 0.01;
+/// A larger network can only help where the mesh failed on trained ones.
+fn may_gain_from_larger_networks(spec: &Spec, own: &Synthesis) -> bool {
+    let largest = train::candidate_topologies(&spec.plant, spec.architecture.hidden.as_deref()).pop();
+    let can_grow = own.training.as_ref().is_some_and(|(_, own)| Some(&own.trainer.topology) != largest.as_ref());
+    can_grow && own.proof.as_ref().is_some_and(|proof| proof.start_was_open)
+}
 
 pub(super) struct Search<'a> {
     pub db: &'a mut Database,
@@ -46,50 +44,64 @@ impl Search<'_> {
     }
 
     fn attempt(&mut self, spec: &Spec, variant: Variant, last: Pass) -> Outcome<Build> {
-        self.query(spec, variant, |db, problem| synthesis::run(db, problem, spec, last))
+        self.query(spec, variant, |db, problem| Build::synthesised(spec, synthesis::run(db, problem, last)?, last))
     }
 
-    /// None if the candidate has more pairs of a cell and a partition than `budget`, or passes another limit.
-    fn survey(&mut self, spec: &Spec, candidate: CandidateGrid, budget: usize) -> Option<(Survey, CandidateGrid)> {
-        let (cells, partitions) = (candidate.cells(spec), candidate.partitions(spec));
-        let fits = cells <= MAX_CELLS && partitions <= Laws::MAX_PARTITIONS && cells * partitions <= budget;
-        let applied = fits.then(|| candidate.applied(spec))??;
+    /// Fails if the candidate has more pairs of a cell and a partition than `budget`, or passes another limit.
+    fn survey(&mut self, spec: &Spec, candidate: CandidateGrid, budget: usize) -> Result<Surveyed, Stop> {
+        let cells = candidate.cells(spec);
+        let partitions = candidate.partitions(spec);
+        if cells > MAX_CELLS || partitions > Laws::MAX_PARTITIONS {
+            return Err(Stop::OutOfMemory);
+        } else if cells * partitions > budget {
+            return Err(Stop::OutOfWork);
+        }
+        let applied = candidate.applied(spec).ok_or(Stop::Stalled)?;
         let survey = self.query(&applied, Variant::default(), |db, problem| {
-            db.session.run(Pass::SafeFixpoint, || queries::survey(db, problem).clone())
+            db.session().run(Pass::SafeFixpoint, || queries::survey(db, problem).clone())
         });
-        survey.ok().map(|survey| (survey, candidate))
+        Ok((survey.map_err(|_| Stop::OutOfMemory)?, candidate))
     }
 
     /// Refines all axes until something is certified, and from then on the axis that gains most.
-    fn choose_partitions(&mut self, spec: &Spec) -> CandidateGrid {
+    fn refine(&mut self, spec: &Spec, (survey, candidate): Surveyed) -> Result<Surveyed, Stop> {
+        if survey.entries > MAX_ENTRIES {
+            return Err(Stop::OutOfMemory);
+        }
+        let budget = if survey.certifies_start { OPTIONAL_PAIRS } else { NEEDED_PAIRS };
+        let doubled = candidate
+            .doubled()
+            .filter(|_| survey.certified > LEAST_GAIN)
+            .filter_map(|finer| self.survey(spec, finer, budget).ok());
+        let gains = |(next, _): &Surveyed| {
+            (next.certifies_start && !survey.certifies_start)
+                || (*next > survey && next.certified > survey.certified + LEAST_GAIN)
+        };
+        if let Some(next) = doubled.reduce(|a, b| if b.0 > a.0 { b } else { a }).filter(gains) {
+            return Ok(next);
+        }
+        let finer =
+            self.survey(spec, candidate.finer().and_then(|finer| finer.finer()).ok_or(Stop::Stalled)?, budget)?;
+        if !survey.certifies_start || gains(&finer) { Ok(finer) } else { Err(Stop::Stalled) }
+    }
+
+    fn choose_partitions(&mut self, spec: &Spec) -> (CandidateGrid, Stop) {
         let first = CandidateGrid::first(spec);
-        let Some(mut best) = self.survey(spec, first.clone(), usize::MAX) else { return first };
+        let mut best = match self.survey(spec, first.clone(), usize::MAX) {
+            Ok(surveyed) => surveyed,
+            Err(stop) => return (first, stop),
+        };
         let mut current = best.clone();
         for _ in 0..MAX_ROUNDS {
-            let (survey, candidate) = current;
-            if survey.entries > MAX_ENTRIES {
-                break;
-            }
-            let budget = if survey.certifies_start { OPTIONAL_PAIRS } else { NEEDED_PAIRS };
-            let doubled = candidate
-                .doubled()
-                .filter(|_| survey.certified > LEAST_GAIN)
-                .filter_map(|finer| self.survey(spec, finer, budget));
-            let gains = |next: &(Survey, CandidateGrid)| {
-                (next.0.certifies_start && !survey.certifies_start)
-                    || (next.0 > survey && next.0.certified > survey.certified + LEAST_GAIN)
+            current = match self.refine(spec, current) {
+                Ok(next) => next,
+                Err(stop) => return (best.1, stop),
             };
-            let next = doubled.reduce(|a, b| if b.0 > a.0 { b } else { a }).filter(gains).or_else(|| {
-                let finer = self.survey(spec, candidate.finer()?.finer()?, budget);
-                finer.filter(|finer| !survey.certifies_start || gains(finer))
-            });
-            let Some(next) = next else { break };
-            if next.0.certifies_start || (next.0.start_is_safe, next.0) > (best.0.start_is_safe, best.0) {
-                best = next.clone();
+            if current.0.certifies_start || (current.0.start_is_safe, current.0) > (best.0.start_is_safe, best.0) {
+                best = current.clone();
             }
-            current = next;
         }
-        best.1
+        (best.1, Stop::OutOfWork)
     }
 
     /// The partitions that are tried have their own `candidates`, so that a longer search shifts no later attempt.
@@ -97,13 +109,14 @@ impl Search<'_> {
         if spec.open == Open::default() {
             return self.build_on_partitions(spec, last);
         }
-        let candidate =
+        let (candidate, stop) =
             Search { db: self.db, pool: self.pool, problems: candidates, attempts: 0 }.choose_partitions(spec);
         let partitions = candidate.partitions(spec);
         let chosen =
             (partitions <= Laws::MAX_PARTITIONS).then(|| candidate.applied(spec)).flatten().ok_or(Failure::NoChoice)?;
         let mut build = self.build_on_partitions(&chosen, last)?;
         build.summary.chosen_partitions = Some(candidate.text(spec));
+        build.partition_search = Some(stop);
         Ok(build)
     }
 
@@ -114,7 +127,7 @@ impl Search<'_> {
             return Ok(best);
         }
         if best.summary.verdict == Verdict::Unproven
-            && best.synthesis().is_some_and(Synthesis::may_gain_from_larger_networks)
+            && best.synthesis().is_some_and(|own| may_gain_from_larger_networks(spec, own))
         {
             let larger = Variant { growth: 1, ..variant };
             let build = self.attempt(spec, larger, last)?;

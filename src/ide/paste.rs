@@ -9,9 +9,11 @@ use crate::syntax::{Piece, Tree};
 
 /// Each `partition` item of a file: its kind, its block and its extent.
 fn partitions(text: &str, file: usize) -> impl Iterator<Item = (String, Block, Span)> + use<> {
-    Tree::new(text, file).pieces.into_iter().filter_map(|Piece { item, extent, .. }| match item {
-        Item::Partition { kind, block, .. } => Some((kind.text, block, extent)),
-        _ => None,
+    Tree::new(text, file).pieces.into_iter().filter_map(|Piece { item, extent, .. }| {
+        match std::sync::Arc::unwrap_or_clone(item) {
+            Item::Partition { kind, block, .. } => Some((kind.text, block, extent)),
+            _ => None,
+        }
     })
 }
 

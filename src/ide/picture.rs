@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::Status;
-use crate::driver::CellMap;
+use crate::output::CellMap;
 
 /// The most pixels on a side. Finer cells are merged.
 const MAX_PIXELS: usize = 128;

@@ -5,8 +5,8 @@ use serde::Serialize;
 
 use super::Picture;
 use crate::diagnostic::Diagnostic;
-use crate::driver::CellMap;
 use crate::emit::text::percent;
+use crate::output::CellMap;
 use crate::passes::classify::{Membership, classify};
 use crate::span::Span;
 use crate::spec::Spec;

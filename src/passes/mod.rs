@@ -8,6 +8,7 @@ mod closed_loop;
 pub mod compose;
 pub mod explain;
 pub mod fixpoint;
+pub mod learner;
 mod pass;
 pub(crate) mod plain_data;
 pub mod project;

@@ -1,6 +1,6 @@
 //! The built-in constants and functions.
 
-use super::evaluate::Value;
+use super::values::Value;
 use super::{Checker, all};
 use crate::kernel::Id;
 use crate::kernel::arithmetic::{Binary, Exact, Unary};

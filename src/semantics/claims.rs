@@ -6,7 +6,7 @@ use nalgebra::DMatrix;
 use rustc_hash::FxHashMap;
 
 use super::declarations::Round;
-use super::evaluate::{Reads, Scope, Value};
+use super::values::{Reads, Scope, Value};
 use super::{Checker, all};
 use crate::diagnostic::Diagnostic;
 use crate::import::Roundings;

@@ -1,6 +1,6 @@
 //! States, inputs and disturbances, and the constants that bound them.
 
-use super::evaluate::{Reads, Scope};
+use super::values::{DeclaredState, Reads, Scope};
 use super::{Checker, all};
 use crate::diagnostic::Diagnostic;
 use crate::kernel::arithmetic::{Exact, Interval, Precision};
@@ -12,12 +12,6 @@ use crate::syntax::ast::{Block, Domain, EntryKind, Expr, Item, Name};
 const MAX_VARIABLES: usize = 32;
 /// Ranges stay inside this, so that float32 and products of a few values do not overflow.
 const MAX_MAGNITUDE: f64 = 1e30;
-
-pub(super) struct DeclaredState<'a> {
-    pub name: &'a Name,
-    pub saturating: bool,
-    pub state: Option<State>,
-}
 
 /// Where a constant such as `sqrt(2)` goes when it has to be exact.
 #[derive(Clone, Copy)]

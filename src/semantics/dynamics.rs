@@ -1,7 +1,8 @@
 //! The `dynamics` block, lowered to each state's next value.
 
 use super::advice::BINDERS;
-use super::evaluate::{MAX_NODES, Reads, Scope};
+use super::evaluate::MAX_NODES;
+use super::values::{Reads, Scope};
 use super::{Checker, all};
 use crate::diagnostic::Diagnostic;
 use crate::kernel::{Equation, Flow, Function, Id, Rates, Tape, Var};

@@ -1,8 +1,6 @@
 //! Evaluates expressions into the graph, expanding functions and checking types on the way.
 
-use std::rc::Rc;
-
-use super::names::Definition;
+use super::values::{Cost, Definition, Reads, Scope, Value};
 use super::{Checker, all, builtins};
 use crate::diagnostic::Diagnostic;
 use crate::kernel::arithmetic::{Exact, Unary};
@@ -15,83 +13,6 @@ const MAX_STEPS_PER_EXPRESSION: usize = 200_000;
 const MAX_STEPS: usize = 5_000_000;
 pub(super) const MAX_NODES: usize = 500_000;
 const MAX_TUPLE_PARTS: usize = 65_536;
-
-#[derive(Clone, Debug)]
-pub(super) enum Value {
-    Number(Id),
-    Condition(Id),
-    Tuple(Rc<Tuple>),
-}
-
-#[derive(Debug)]
-pub(super) struct Tuple {
-    pub parts: Vec<Value>,
-    /// How many numbers and conditions it holds, and how deeply.
-    leaves: usize,
-    depth: usize,
-}
-
-impl Value {
-    pub fn tuple(parts: Vec<Value>) -> Self {
-        let leaves = parts.iter().map(|part| part.size().0).sum::<usize>().max(1);
-        let depth = 1 + parts.iter().map(|part| part.size().1).max().unwrap_or(0);
-        Self::Tuple(Rc::new(Tuple { parts, leaves, depth }))
-    }
-
-    fn size(&self) -> (usize, usize) {
-        if let Self::Tuple(tuple) = self { (tuple.leaves, tuple.depth) } else { (1, 0) }
-    }
-
-    /// A tuple's parts. Anything else is its own only part.
-    pub fn parts(&self) -> &[Value] {
-        if let Self::Tuple(tuple) = self { &tuple.parts } else { std::slice::from_ref(self) }
-    }
-
-    pub fn describe(&self) -> String {
-        match self {
-            Self::Number(_) => "a number".to_owned(),
-            Self::Condition(_) => "a condition".to_owned(),
-            Self::Tuple(tuple) => format!("a tuple of {}", tuple.parts.len()),
-        }
-    }
-}
-
-/// The variables that an expression may read; each level adds to the one before.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Reads {
-    Constants,
-    States,
-    Inputs,
-    Disturbances,
-}
-
-/// Parameters and `let` names, the latest last. A name without a value has its error reported.
-pub(super) type Scope<'a> = Vec<(&'a str, Option<Value>)>;
-
-#[derive(Default)]
-pub(super) struct Budget {
-    depth: usize,
-    steps: usize,
-    steps_before_expression: usize,
-    /// What the recalled conditions would have added to the graph.
-    recalled_nodes: usize,
-    exhausted: bool,
-}
-
-/// Work, as the limits count it.
-#[derive(Clone, Copy)]
-pub(super) struct Cost {
-    steps: usize,
-    nodes: usize,
-}
-
-impl std::ops::Sub for Cost {
-    type Output = Self;
-
-    fn sub(self, earlier: Self) -> Self {
-        Self { steps: self.steps - earlier.steps, nodes: self.nodes - earlier.nodes }
-    }
-}
 
 impl<'a> Checker<'a> {
     /// The value of a whole expression.

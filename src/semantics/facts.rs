@@ -5,8 +5,7 @@ use std::fmt;
 use rustc_hash::FxHashMap;
 
 use super::Checker;
-use super::evaluate::Value;
-use super::names::Definition;
+use super::values::{Definition, Value};
 use crate::kernel::arithmetic::{Exact, Interval, Truth};
 use crate::kernel::{Id, Tape, Var, rounded};
 use crate::span::Span;

@@ -3,12 +3,11 @@
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use super::memo::Memo;
 use crate::diagnostic::{Diagnostic, Source};
 use crate::digest::Digest;
 use crate::span::Span;
 use crate::syntax::ast::{Item, Name};
-use crate::syntax::{MAX_SPEC_BYTES, library};
+use crate::syntax::{MAX_SPEC_BYTES, Piece, Tree, library};
 
 /// The largest data file.
 pub const MAX_FILE_BYTES: u64 = 256 << 20;
@@ -21,6 +20,16 @@ const MAX_DIAGNOSTICS: usize = 500;
 pub trait Files {
     /// The file's contents, or why there are none. A file on disk of more than `max_bytes` is not read.
     fn read(&self, path: &Path, max_bytes: u64) -> Result<Arc<[u8]>, String>;
+
+    /// The tree of the file that was read from `path` as `text`, and is file `number` of the spec.
+    fn parse(&self, _path: &Path, text: &str, number: usize) -> Arc<Tree> {
+        Arc::new(Tree::new(text, number))
+    }
+
+    /// The same for one of [`library::MODULES`].
+    fn parse_module(&self, module: usize, number: usize) -> Arc<Tree> {
+        Arc::new(Tree::new(library::MODULES[module].1, number))
+    }
 
     /// Whether demonstrations are read. No claim depends on them.
     fn has_demonstrations(&self) -> bool {
@@ -37,7 +46,8 @@ pub(super) struct Loader<'f> {
     /// A file is missing, so names and items that seem to be missing may be in it.
     pub incomplete: bool,
     pub demonstrations: Option<PathBuf>,
-    pub memo: Memo,
+    /// Of the text of each of the spec's items.
+    pub digests: Vec<Digest>,
 }
 
 /// Drops `.` and resolves `..`, so that one file has one name.
@@ -63,7 +73,7 @@ impl<'f> Loader<'f> {
             diagnostics: Vec::new(),
             incomplete: false,
             demonstrations: None,
-            memo: Memo::recall(),
+            digests: Vec::new(),
         }
     }
 
@@ -101,7 +111,7 @@ impl<'f> Loader<'f> {
         Some((text.into_owned(), malformed))
     }
 
-    pub fn load_spec(&mut self, path: &Path) -> Vec<Item> {
+    pub fn load_spec(&mut self, path: &Path) -> Vec<Arc<Item>> {
         let mut items = Vec::new();
         self.incomplete |= self.load(path, Span::default(), &mut items).is_none();
         items
@@ -113,41 +123,43 @@ impl<'f> Loader<'f> {
     }
 
     /// Adds the one function that `std::module::name` means.
-    fn import(&mut self, path: &[Name], items: &mut Vec<Item>) -> Option<()> {
+    fn import(&mut self, path: &[Name], items: &mut Vec<Arc<Item>>) -> Option<()> {
         let modules = library::MODULES.map(|(module, _)| format!("`std::{module}`")).join(", ");
         let found = match path {
             [root, module, name] if root.text == "std" => {
-                library::MODULES.iter().find(|known| known.0 == module.text).zip(Some(name))
+                library::MODULES.iter().position(|known| known.0 == module.text).zip(Some(name))
             }
             _ => None,
         };
-        let Some(((module, text), wanted)) = found else {
+        let Some((index, wanted)) = found else {
             let hint = format!("write `use std::vehicles::bicycle`; the modules are {modules}");
             return self.report(Diagnostic::error(path[0].span.to(path[path.len() - 1].span), "unknown module", hint));
         };
+        let (module, text) = library::MODULES[index];
         let name = format!("std::{module}");
         let file =
             self.library_files.iter().copied().find(|&file| self.sources[file].name == name).unwrap_or_else(|| {
                 self.library_files.push(self.paths.len());
                 self.paths.push(PathBuf::from(&name));
-                self.sources.push(Source { name: name.clone(), text: (*text).into() });
+                self.sources.push(Source { name: name.clone(), text: text.into() });
                 self.paths.len() - 1
             });
         let name_of = |item: &Item| if let Item::Fn { name, .. } = item { name.text.clone() } else { String::new() };
-        let functions: Vec<_> = self.memo.tree(&name, text, file).items().cloned().collect();
-        let Some(function) = functions.iter().find(|item| name_of(item) == wanted.text) else {
-            let hint = format!("it has `{}`", functions.iter().map(name_of).collect::<Vec<_>>().join("`, `"));
+        let tree = self.files.parse_module(index, file);
+        let Some(Piece { item: function, .. }) = tree.pieces.iter().find(|piece| name_of(&piece.item) == wanted.text)
+        else {
+            let hint = format!("it has `{}`", tree.items().map(name_of).collect::<Vec<_>>().join("`, `"));
             return self.report(Diagnostic::error(wanted.span, format!("`{name}` has no `{}`", wanted.text), hint));
         };
         if !items.contains(function) {
             items.push(function.clone());
-            self.memo.digests.push(Digest::of(&(name, &wanted.text)));
+            self.digests.push(Digest::of(&(name, &wanted.text)));
         }
         Some(())
     }
 
     /// Adds a file's items, with those of the files that it uses in their place. A file counts once.
-    fn load(&mut self, path: &Path, named_at: Span, items: &mut Vec<Item>) -> Option<()> {
+    fn load(&mut self, path: &Path, named_at: Span, items: &mut Vec<Arc<Item>>) -> Option<()> {
         if self.paths.iter().any(|known| tidy(known) == tidy(path)) {
             return Some(());
         }
@@ -164,16 +176,18 @@ impl<'f> Loader<'f> {
             let span = Span { file, start, end: start + '\u{fffd}'.len_utf8() };
             return self.report(Diagnostic::error(span, "this file is not valid UTF-8", "save it as UTF-8"));
         }
-        let name = self.sources[file].name.as_str().into();
-        let tree = self.memo.tree(&self.sources[file].name, &text, file);
+        let tree = self.files.parse(path, &text, file);
         self.diagnostics.extend(tree.errors().cloned());
-        for piece in 0..tree.pieces.len() {
-            match self.memo.lend(&name, piece, items) {
-                Some(Item::UseFile { path }) => {
+        for Piece { item, digest, .. } in &tree.pieces {
+            match &**item {
+                Item::UseFile { path } => {
                     self.incomplete |= self.load(&self.resolve(&path.text, path.span), path.span, items).is_none();
                 }
-                Some(Item::UseLibrary { path }) => self.incomplete |= self.import(&path, items).is_none(),
-                _ => {}
+                Item::UseLibrary { path } => self.incomplete |= self.import(path, items).is_none(),
+                _ => {
+                    items.push(item.clone());
+                    self.digests.push(*digest);
+                }
             }
         }
         Some(())

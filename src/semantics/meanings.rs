@@ -7,9 +7,9 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::Checker;
-use super::memo::Evaluated;
 use crate::digest::Digest;
-use crate::kernel::Function;
+use crate::kernel::arithmetic::Interval;
+use crate::kernel::{Function, Interior, find_interior};
 use crate::syntax::ast::{Block, Entry, EntryKind, Expr, Name};
 
 impl<'a> Checker<'a> {
@@ -28,7 +28,7 @@ impl<'a> Checker<'a> {
             parts.push(meaning);
         };
         exprs.into_iter().for_each(|expr| expr.for_each_name(&mut visit));
-        is_known.then(|| Digest::of(&(self.loader.memo.digests[position], parts)))
+        is_known.then(|| Digest::of(&(self.loader.digests[position], parts)))
     }
 
     /// Absent for a block with `let`, whose values the editor shows.
@@ -45,17 +45,29 @@ impl<'a> Checker<'a> {
         evaluate: impl FnOnce(&mut Self) -> Option<Arc<Function>>,
     ) -> Option<Arc<Function>> {
         let Some(meaning) = meaning else { return evaluate(self) };
-        if let Some(Evaluated { condition, cost }) = self.loader.memo.evaluated(meaning)
+        if let Some((condition, cost)) = self.earlier.conditions.get(&meaning).cloned()
             && self.spend_again(cost)
         {
+            self.memo.conditions.insert(meaning, (condition.clone(), cost));
             return Some(condition);
         }
-        let (before, reports) = (self.spent(), self.reports);
+        let before = self.spent();
+        let reports = self.reports;
         let condition = evaluate(self)?;
         // A warning must be given again.
         if self.reports == reports {
-            self.loader.memo.note(meaning, Evaluated { condition: condition.clone(), cost: self.spent() - before });
+            self.memo.conditions.insert(meaning, (condition.clone(), self.spent() - before));
         }
         Some(condition)
+    }
+
+    /// `meaning` saves reading the whole condition.
+    pub(super) fn has_interior(&mut self, condition: &Function, meaning: Option<Digest>, ranges: &[Interval]) -> bool {
+        let ends: Vec<_> = ranges.iter().map(|range| [range.lo, range.hi].map(f64::to_bits)).collect();
+        let key = meaning.map_or_else(|| Digest::of(&(false, condition, &ends)), |own| Digest::of(&(true, own, &ends)));
+        *self.memo.interiors.entry(key).or_insert_with(|| {
+            let known = self.earlier.interiors.get(&key).copied();
+            known.unwrap_or_else(|| matches!(find_interior(condition, ranges), Interior::Found(_)))
+        })
     }
 }

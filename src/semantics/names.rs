@@ -6,29 +6,13 @@ use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 use rustc_hash::FxHashMap;
 
-use super::evaluate::{Reads, Scope, Value};
+use super::values::{Definition, Reads, Scope};
 use super::{Checker, builtins};
 use crate::diagnostic::{Diagnostic, closest};
 use crate::digest::Digest;
-use crate::import::Network;
 use crate::kernel::Var;
 use crate::span::Span;
 use crate::syntax::ast::{Expr, Item, Name};
-
-#[derive(Clone)]
-pub(super) enum Definition<'a> {
-    Constant(Value),
-    Function {
-        parameters: &'a [Name],
-        body: &'a Expr,
-    },
-    Variable(Var),
-    Network(Rc<Network>),
-    /// A `lyapunov` block, by its position among them.
-    Region(usize),
-    /// Its error is reported, so its uses report nothing.
-    Failed,
-}
 
 /// A constant or a function, and its item's position.
 #[derive(Clone, Copy)]
@@ -146,7 +130,7 @@ impl<'a> Checker<'a> {
 
     /// Whether `name` may be defined in text that could not be read.
     pub(super) fn may_be_unread(&self, name: &str) -> bool {
-        let defines_it = |item: &Item| matches!(item, Item::Broken { words } if words.is_empty() || words.iter().any(|word| word == name));
+        let defines_it = |item: &&Item| matches!(item, Item::Broken { words } if words.is_empty() || words.iter().any(|word| word == name));
         self.loader.incomplete || self.items.iter().any(defines_it)
     }
 

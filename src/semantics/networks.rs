@@ -1,6 +1,6 @@
 //! `network` items, and calls of them.
 
-use super::evaluate::Value;
+use super::values::Value;
 use super::{Checker, all};
 use crate::diagnostic::Diagnostic;
 use crate::import::{Network, Refusal};

@@ -1,6 +1,6 @@
 //! What the operators and `if` do to numbers, tuples and conditions.
 
-use super::evaluate::{Scope, Value};
+use super::values::{Scope, Value};
 use super::{Checker, all};
 use crate::diagnostic::Diagnostic;
 use crate::kernel::arithmetic::{Binary, Exact, Truth, Unary};

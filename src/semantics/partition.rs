@@ -1,7 +1,7 @@
 //! The two `partition` blocks, lowered to a grid and to boxes of laws.
 
 use super::declarations::Round;
-use super::evaluate::{Reads, Scope};
+use super::values::{Reads, Scope};
 use super::{Checker, all};
 use crate::diagnostic::Diagnostic;
 use crate::kernel::arithmetic::{Exact, Precision};

@@ -1,7 +1,7 @@
 //! The blocks that give each input as a formula of the states: `policy` and `fallback`.
 
 use super::dynamics::Equations;
-use super::evaluate::{Reads, Scope};
+use super::values::{Reads, Scope};
 use super::{Checker, all};
 use crate::diagnostic::Diagnostic;
 use crate::kernel::Function;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::evaluate::{Reads, Scope, Value};
+use super::values::{Reads, Scope, Value};
 use super::{Checker, all};
 use crate::diagnostic::Diagnostic;
 use crate::digest::Digest;
@@ -97,12 +97,12 @@ impl<'a> Checker<'a> {
     }
 
     fn with_interior(&mut self, region: Region, meaning: Option<Digest>, ranges: &[Interval]) -> Option<Region> {
-        if self.loader.memo.has_interior(&region.condition, meaning, ranges) {
+        if self.has_interior(&region.condition, meaning, ranges) {
             return Some(region);
         }
         let around: Vec<_> =
             ranges.iter().map(|range| *range + Interval::symmetric(SURROUNDINGS * range.width())).collect();
-        if !self.loader.memo.has_interior(&region.condition, meaning, &around) {
+        if !self.has_interior(&region.condition, meaning, &around) {
             let hint = "only the inside of an obstacle is forbidden; give a wall some thickness, and check that the conditions can all hold";
             return self.fail(region.span, format!("obstacle `{}` has no interior", region.name), hint);
         }

@@ -1,7 +1,7 @@
 //! `sensor` items.
 
 use super::declarations::Round;
-use super::evaluate::Reads;
+use super::values::Reads;
 use super::{Checker, all};
 use crate::kernel::State;
 use crate::kernel::arithmetic::Exact;

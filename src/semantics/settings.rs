@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::evaluate::{Reads, Scope};
+use super::values::{Reads, Scope};
 use super::{Checker, all};
 use crate::kernel::Grid;
 use crate::kernel::arithmetic::Precision;

@@ -16,7 +16,8 @@ const LOOK_AHEAD: usize = 2;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Piece {
-    pub item: Item,
+    /// Trees share the items that an edit leaves in place.
+    pub item: Arc<Item>,
     /// The text that the item takes.
     pub extent: Span,
     pub(crate) digest: Digest,
@@ -25,7 +26,7 @@ pub struct Piece {
 
 impl Piece {
     fn new(item: Item, text: &str, extent: Span, errors: Vec<Diagnostic>) -> Self {
-        Self { item, extent, digest: Digest::of_bytes(text[extent.range()].as_bytes()), errors }
+        Self { item: Arc::new(item), extent, digest: Digest::of_bytes(text[extent.range()].as_bytes()), errors }
     }
 }
 
@@ -62,12 +63,12 @@ impl Tree {
             let remaining = new.len() - piece.extent.start;
             if let Ok(first) = later.binary_search_by(|kept| remaining.cmp(&(old.len() - kept.extent.start))) {
                 let shift = Shift(new.len() as isize - old.len() as isize);
-                for mut kept in later.drain(first..) {
-                    shift.item(&mut kept.item);
+                for kept in later[first..].iter_mut().filter(|_| shift.0 != 0) {
+                    shift.item(Arc::make_mut(&mut kept.item));
                     shift.span(&mut kept.extent);
                     kept.errors.iter_mut().for_each(|error| shift.diagnostic(error));
-                    pieces.push(kept);
                 }
+                pieces.extend(later.drain(first..));
                 break;
             }
             pieces.push(piece);
@@ -87,7 +88,7 @@ impl Tree {
     }
 
     pub fn items(&self) -> impl Iterator<Item = &Item> {
-        self.pieces.iter().map(|piece| &piece.item)
+        self.pieces.iter().map(|piece| &*piece.item)
     }
 
     pub fn errors(&self) -> impl Iterator<Item = &Diagnostic> {

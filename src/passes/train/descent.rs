@@ -39,6 +39,15 @@ pub struct Trainer {
     initial: Vec<f32>,
 }
 
+impl std::hash::Hash for Trainer {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        // The layers follow from the topology.
+        let Self { topology, layers: _, stencil, initial } = self;
+        let places: Vec<_> = stencil.iter().map(|place| bytemuck::cast_slice::<_, u64>(place)).collect();
+        (topology, places, bytemuck::cast_slice::<_, u32>(initial)).hash(state);
+    }
+}
+
 impl Trainer {
     /// How many training sets [`Self::train`] takes at once.
     pub const BATCH: usize = WIDTH;

@@ -1,11 +1,10 @@
 //! Why one state is or is not certified.
 
-use super::Error;
-use super::build::{Build, CellMap, Results};
+use super::result::{Build, CellMap};
+use crate::error::Error;
 use crate::kernel::arithmetic::Interval;
 use crate::kernel::program::Controller;
 use crate::kernel::{Piece, Status, rounded};
-use crate::passes::explain::Evidence;
 use crate::passes::prove::Proof;
 
 /// How far a given policy is followed from an uncertified state.
@@ -35,11 +34,7 @@ impl Build {
     }
 
     fn rank(&self, cell: usize, piece: impl Fn(&Proof) -> usize) -> Option<u32> {
-        let (strategy, proof) = match &self.results {
-            Results::Synthesised(own) => (&own.assignment.as_ref()?.strategy, own.proof.as_deref()),
-            Results::Given(own) => (&own.verification.strategy, Some(&own.verification.proof)),
-            Results::Absent => return None,
-        };
+        let (strategy, proof) = self.results.ranks()?;
         let refined = |proof: &Proof| {
             Some(proof.ranks[proof.cells.binary_search(&cell).ok()? * proof.splits.pieces_per_root() + piece(proof)])
         };
@@ -71,18 +66,7 @@ impl Build {
             );
             return Some(());
         };
-        let (reach, labelling, start, strategy) =
-            (&*own.reach, map.labelling, &**own.start.as_ref()?, &own.assignment.as_ref()?.strategy);
-        let cause = Evidence {
-            spec: &self.spec,
-            reach,
-            labelling,
-            start,
-            strategy,
-            coverage: map.coverage,
-            proof: own.proof.as_deref(),
-        }
-        .cause(cell);
+        let cause = own.evidence(&self.spec, self.results.ranks()?.0, map.coverage)?.cause(cell);
         explanation.say("because", cause.reason);
         explanation.say("try", cause.hint);
         Some(())
@@ -148,13 +132,15 @@ impl Build {
     /// Why `state` is or is not certified.
     pub fn explain(&self, state: &[f64]) -> Result<Explanation, Error> {
         self.spec.check_state(state)?;
-        let (mut explanation, mut is_claimed) = (Explanation { is_certified: false, lines: Vec::new() }, false);
+        let mut explanation = Explanation { is_certified: false, lines: Vec::new() };
+        let mut is_claimed = false;
         explanation.say("state", self.spec.plant.system.describe(state));
         if let Some((controller, map)) = self.controller().zip(self.cell_map()) {
             self.explain_controller(controller, map, state, &mut explanation);
         }
         for own in &self.claims.attractors {
-            let (program, level) = (own.export.program(&self.spec.plant.system), rounded(own.result.attraction.level));
+            let program = own.export.program(&self.spec.plant.system);
+            let level = rounded(own.result.attraction.level);
             let results = program.run(state);
             let [value, status] = [0, 1].map(|output| results[program.outputs[output].values[0]]);
             is_claimed |= status > 0.0;

@@ -1,7 +1,7 @@
 //! Gathers what `report.html` shows.
 
-use super::build::{Build, CellMap};
-use super::claims::Attractor;
+use super::result::{Build, CellMap};
+use super::results::Attractor;
 use crate::emit::report::{self, Cells, Labels, Report, Runs, View, kind};
 use crate::kernel::{Interior, State, Status, find_interior, rounded};
 use crate::spec::{Control, Spec};
@@ -14,7 +14,7 @@ fn ranges(states: &[State]) -> Vec<[f64; 2]> {
 }
 
 fn assumptions(spec: &Spec) -> Vec<String> {
-    let (plant, has_controller) = (&spec.plant, spec.control != Control::Unclaimed);
+    let plant = &spec.plant;
     let between = |lo: f64, hi: f64| format!("[{}, {}]", rounded(lo), rounded(hi));
     let states = plant
         .system
@@ -23,7 +23,7 @@ fn assumptions(spec: &Spec) -> Vec<String> {
         .zip(ranges(&plant.system.states))
         .map(|(state, [lo, hi])| format!("{} in {}", state.name, between(lo, hi)));
     let mut list = vec![format!("The states' ranges are {}.", states.collect::<Vec<_>>().join(", "))];
-    if has_controller || !spec.attractions.is_empty() {
+    if spec.control != Control::Unclaimed || !spec.attractions.is_empty() {
         list.push(match &plant.system.flow {
             Some(flow) => format!("The plant follows the spec's differential equation, with its inputs held for {}. Safety holds between samples too.", rounded(flow.period().mid())),
             None => "The plant is exactly the spec's discrete-time map. Obstacles count at samples only.".to_owned(),
@@ -44,7 +44,7 @@ fn assumptions(spec: &Spec) -> Vec<String> {
         list.push("No disturbance takes a state out of a region of attraction. Convergence is proven for exact arithmetic, with each disturbance at the middle of its range.".to_owned());
     }
     if !spec.stabilities.is_empty() {
-        list.push("A label is that of the stored weights in exact arithmetic.".to_owned());
+        list.push("A label is that of the stored weights in exact arithmetic, and that of an ONNX file as it runs in its own types, with sums in any order.".to_owned());
     }
     list
 }
@@ -82,8 +82,8 @@ fn region(Attractor { name, result, .. }: &Attractor) -> report::Region {
 impl Build {
     /// From `start`, and from cells spread over those with the best guarantee.
     fn trajectories(&self, map: CellMap<'_>) -> Vec<Vec<Vec<f32>>> {
-        let (ranges, mut random): (Vec<_>, _) =
-            (map.plant.system.states.iter().map(State::range).collect(), crate::search::random::Random(0));
+        let ranges: Vec<_> = map.plant.system.states.iter().map(State::range).collect();
+        let mut random = crate::search::random::Random(0);
         let inside = |start: &crate::kernel::Region| {
             if let Interior::Found(state) = find_interior(&start.condition, &ranges) { Some(state) } else { None }
         };

@@ -5,19 +5,17 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::claims::{ClaimReport, Claims};
-use super::given::Verified;
-use super::session::{Session, lock};
-use super::synthesis::Synthesis;
-use super::{Diagnostics, PassReport, files};
+use super::results::{ClaimReport, Claims, Results, Synthesis};
 use crate::analyses::simulation::Simulation;
 use crate::diagnostic::Diagnostic;
 use crate::emit::{Attractor, StableLabels, Summary, Verdict, text};
+use crate::error::{Diagnostics, Error};
 use crate::kernel::program::Controller;
 use crate::passes::Pass;
 use crate::passes::cells::Layout;
 use crate::passes::classify::Labelling;
 use crate::passes::prove::Coverage;
+use crate::search::Stop;
 use crate::spec::{Plant, Spec};
 
 /// How the guarantees differ from those of the last build of the same spec on the same cells.
@@ -30,7 +28,7 @@ pub struct Change {
 
 /// The least status in each cell.
 #[derive(PartialEq, Serialize, Deserialize)]
-pub(super) struct Record(#[serde(with = "crate::passes::plain_data")] Vec<u8>);
+pub(crate) struct Record(#[serde(with = "crate::passes::plain_data")] Vec<u8>);
 
 impl Record {
     pub fn change_from(&self, previous: &Self) -> Change {
@@ -39,12 +37,13 @@ impl Record {
     }
 }
 
-/// What is known of the controller.
-pub(super) enum Results {
-    Synthesised(Box<Synthesis>),
-    Given(Box<Verified>),
-    /// The spec claims none, or the build stopped before a given one was verified.
-    Absent,
+/// What one pass did in one build. The counts are of cells.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct PassReport {
+    pub name: Pass,
+    pub seconds: f64,
+    pub computed: usize,
+    pub reused: usize,
 }
 
 /// The cells of a build and their statuses, for drawing. Its fields may change in any release.
@@ -66,50 +65,45 @@ pub struct Build {
     pub change: Option<Change>,
     /// What each `lyapunov` and `stability` block took.
     pub claim_reports: Vec<ClaimReport>,
-    controller: Option<Controller>,
-    coverage: Option<Arc<Coverage>>,
-    pub(super) results: Results,
-    pub(super) claims: Claims,
-    pub(super) inputs: files::Inputs,
+    /// Why the search for the partitions ended, if the spec leaves some to the compiler.
+    pub partition_search: Option<Stop>,
+    pub(super) controller: Option<Controller>,
+    pub(super) coverage: Option<Arc<Coverage>>,
+    pub(crate) results: Results,
+    pub(crate) claims: Claims,
+    /// The files that the spec consists of or names, the spec first.
+    pub(crate) inputs: Vec<(PathBuf, Arc<[u8]>)>,
     /// No claim depends on this file, so it is not among the inputs that the certificate holds.
-    pub(super) demonstrations: Option<PathBuf>,
+    pub(crate) demonstrations: Option<PathBuf>,
     /// With the cells that were chosen, and the regions of attraction that were proven.
-    pub(super) spec: Spec,
+    pub(crate) spec: Spec,
     /// For each state, into how many of those each written cell is cut.
-    pub(super) parts: Vec<usize>,
-    pub(super) pool: Option<Arc<rayon::ThreadPool>>,
+    pub(crate) parts: Vec<usize>,
+    pub(crate) pool: Option<Arc<rayon::ThreadPool>>,
 }
 
 impl Build {
-    pub(super) fn new(
-        spec: Spec,
-        summary: Summary,
-        list: Vec<Diagnostic>,
-        results: Results,
-        coverage: Option<Arc<Coverage>>,
-        controller: Option<Controller>,
-    ) -> Self {
-        let (diagnostics, (passes, claim_reports, claims, inputs, parts)) =
-            (Diagnostics { list, sources: Vec::new() }, Default::default());
+    pub(super) fn new(spec: Spec, summary: Summary, list: Vec<Diagnostic>, results: Results) -> Self {
         Self {
             summary,
-            passes,
-            diagnostics,
+            passes: Vec::new(),
+            diagnostics: Diagnostics { list, sources: Vec::new() },
             change: None,
-            claim_reports,
-            controller,
-            coverage,
+            claim_reports: Vec::new(),
+            partition_search: None,
+            controller: None,
+            coverage: None,
             results,
-            claims,
-            inputs,
+            claims: Claims::default(),
+            inputs: Vec::new(),
             demonstrations: None,
             spec,
-            parts,
+            parts: Vec::new(),
             pool: None,
         }
     }
 
-    pub(super) fn add_claims(&mut self, spec: &Spec, mut claims: Claims) {
+    pub(crate) fn add_claims(&mut self, spec: &Spec, mut claims: Claims) {
         self.parts = self
             .spec
             .plant
@@ -130,7 +124,8 @@ impl Build {
             self.summary.verdict = Verdict::Unproven;
         }
         self.diagnostics.list.splice(..0, claims.diagnostics.drain(..));
-        (self.claim_reports, self.claims) = (std::mem::take(&mut claims.reports), claims);
+        self.claim_reports = std::mem::take(&mut claims.reports);
+        self.claims = claims;
     }
 
     /// Absent if the spec claims none, or the build stopped before `compose`.
@@ -139,11 +134,11 @@ impl Build {
     }
 
     /// An error if the build has neither a controller nor a region of attraction.
-    pub fn simulation(&self) -> Result<Simulation<'_>, crate::error::Error> {
+    pub fn simulation(&self) -> Result<Simulation<'_>, Error> {
         Simulation::new(&self.spec, self.controller(), self.claims.attractors.iter().map(|own| &*own.export))
     }
 
-    pub(super) fn synthesis(&self) -> Option<&Synthesis> {
+    pub(crate) fn synthesis(&self) -> Option<&Synthesis> {
         if let Results::Synthesised(own) = &self.results { Some(own) } else { None }
     }
 
@@ -151,7 +146,7 @@ impl Build {
     pub fn cell_map(&self) -> Option<CellMap<'_>> {
         let (layout, labelling) = match &self.results {
             Results::Synthesised(own) => (&own.reach.layout, &*own.labelling),
-            Results::Given(own) => (&own.labelled.layout, &own.labelled.labelling),
+            Results::Given(own, _) => (&own.layout, &own.labelling),
             Results::Absent => return None,
         };
         Some(CellMap { plant: &self.spec.plant, layout, labelling, coverage: self.coverage.as_ref()? })
@@ -162,8 +157,8 @@ impl Build {
         let own = match &self.results {
             Results::Synthesised(own) => own.emit(pass, self.coverage.as_deref())?,
             _ if pass != Pass::Prove || self.summary.until != Pass::Prove => return None,
-            Results::Given(own) => {
-                text::prove(&self.spec.plant, &own.labelled.layout, &own.verification.proof, self.coverage.as_ref()?)
+            Results::Given(own, verification) => {
+                text::prove(&self.spec.plant, &own.layout, &verification.proof, self.coverage.as_ref()?)
             }
             Results::Absent => String::new(),
         };
@@ -173,40 +168,13 @@ impl Build {
     }
 
     /// Whether it proves all that `other`, a build on the same cells, does.
-    pub(super) fn covers(&self, other: &Self) -> bool {
+    pub(crate) fn covers(&self, other: &Self) -> bool {
         let lost = self.record().zip(other.record()).map(|(own, other)| own.change_from(&other).lost);
         lost == Some(0) && (self.summary.verdict == Verdict::Proven || other.summary.verdict != Verdict::Proven)
     }
 
-    pub(super) fn record(&self) -> Option<Record> {
+    pub(crate) fn record(&self) -> Option<Record> {
         let coverage = self.coverage.as_ref()?;
         Some(Record((0..coverage.of_cell.len()).map(|cell| coverage.least(cell) as u8).collect()))
-    }
-
-    pub(super) fn reports(&self, session: &Session) -> Vec<PassReport> {
-        let cells = self.summary.cells;
-        let refined = self.synthesis().and_then(|own| own.proof.as_ref()).map_or(0, |proof| proof.cells.len());
-        let computed = |pass| match pass {
-            Pass::Compose => session.computed(pass).max(session.computed(Pass::Project)),
-            // Outside the mesh a cell's proof is its rank, which is new where `assign` changed a tile.
-            Pass::Prove => session.computed(pass) + session.computed(Pass::Compose).min(cells.safe - refined),
-            _ => session.computed(pass),
-        };
-        let report = |name| {
-            let total = if name <= Pass::SafeFixpoint || self.synthesis().is_none() { cells.total } else { cells.safe };
-            let computed = computed(name).min(total);
-            PassReport {
-                name,
-                seconds: lock(&session.tallies)[name as usize].seconds,
-                computed,
-                reused: total - computed,
-            }
-        };
-        let has_run = |&pass: &Pass| match self.results {
-            Results::Synthesised(_) => pass <= self.summary.until,
-            Results::Given(_) => pass == Pass::Prove,
-            Results::Absent => false,
-        };
-        Pass::ALL.into_iter().filter(has_run).map(report).collect()
     }
 }

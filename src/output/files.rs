@@ -1,32 +1,16 @@
 //! A build's output files.
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::Path;
 
-use super::build::{Build, Results};
-use super::{Error, output};
+use super::folder::{self, Written};
+use super::result::Build;
 use crate::emit::boxes;
+use crate::error::Error;
 use crate::format::certificate::{Certificate, Contents};
 use crate::kernel::check::controller::{Ranking, Ranks};
 use crate::passes::Pass;
 use crate::passes::assign::Action;
 use crate::passes::prove::{Claim, Proof};
-
-/// The files that a spec consists of or names, the spec first.
-pub(super) type Inputs = Vec<(PathBuf, Arc<[u8]>)>;
-
-/// What [`Build::write`] wrote.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Written {
-    /// Each file and its size.
-    pub files: Vec<(PathBuf, usize)>,
-    /// The files of the build before that this one does not write.
-    pub removed: Vec<PathBuf>,
-    /// The folder with copies of the files that were replaced or removed although they had no checksum.
-    pub previous: Option<PathBuf>,
-    /// What the constant tables of `controller.c` take once it is compiled.
-    pub table_bytes: Option<usize>,
-}
 
 type Files = Vec<(String, Vec<u8>)>;
 
@@ -41,21 +25,17 @@ impl Build {
     }
 
     fn ranking(&self) -> Option<Ranking> {
-        let (map, no_proof) = (self.cell_map()?, Proof::default());
-        let (strategy, proof) = match &self.results {
-            Results::Synthesised(own) => {
-                (&own.assignment.as_ref()?.strategy, own.proof.as_deref().unwrap_or(&no_proof))
-            }
-            Results::Given(own) => (&own.verification.strategy, &own.verification.proof),
-            Results::Absent => return None,
-        };
+        let map = self.cell_map()?;
+        let (strategy, proof) = self.results.ranks()?;
+        let no_proof = Proof::default();
+        let proof = proof.unwrap_or(&no_proof);
         let horizon = self.spec.requirements.horizon.unwrap_or(Claim::UNBOUNDED);
         let rank = |rank: u32| match rank {
             Action::UNSAFE => Ranks::UNCERTIFIED,
             _ if rank > horizon => Ranks::SAFE,
             _ => rank as i32,
         };
-        let swept = (0..strategy.len()).filter(|_| map.plant.system.flow.is_some());
+        let flowing = (0..strategy.len()).filter(|_| map.plant.system.flow.is_some());
         Some(Ranking {
             parts: self.parts.clone(),
             strides: map.layout.strides.clone(),
@@ -64,7 +44,7 @@ impl Build {
             refined: proof.cells.clone(),
             splits: proof.splits.0.clone(),
             pieces: proof.ranks.iter().copied().map(rank).collect(),
-            clear: swept
+            clear: flowing
                 .map(|cell| if map.labelling.blocked.contains(map.layout, cell) { Ranks::UNCERTIFIED } else { 0 })
                 .collect(),
         })
@@ -141,7 +121,7 @@ impl Build {
     pub fn write(&self, folder: impl AsRef<Path>) -> Result<Written, Error> {
         let (files, table_bytes) = self.exports();
         let inputs: Vec<_> = self.inputs.iter().map(|input| &input.0).chain(&self.demonstrations).collect();
-        let written = output::replace(folder.as_ref(), &files, &inputs, self.pool.as_deref())?;
+        let written = folder::replace(folder.as_ref(), &files, &inputs, self.pool.as_deref())?;
         Ok(Written { table_bytes, ..written })
     }
 }

@@ -1,18 +1,34 @@
 //! Replaces a build's output so that nothing of the user's is lost, and no reader or kill ever sees half a file.
 
+mod ownership;
+mod staging;
+
 use std::fs::{self, Permissions};
 use std::io;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use super::ownership::{self, Checksums, Origin};
-use super::staging::{Lock, Staging};
-use super::{Error, Written};
 use crate::digest::Digest;
+use crate::error::Error;
+use ownership::{Checksums, Origin};
+use staging::{Lock, Staging};
 
 /// Holds copies of the files that may have been edited.
 const PREVIOUS: &str = ".rav-previous";
+
+/// What [`Build::write`](crate::Build::write) wrote.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Written {
+    /// Each file and its size.
+    pub files: Vec<(PathBuf, usize)>,
+    /// The files of the build before that this one does not write.
+    pub removed: Vec<PathBuf>,
+    /// The folder with copies of the files that were replaced or removed although they had no checksum.
+    pub previous: Option<PathBuf>,
+    /// What the constant tables of `controller.c` take once it is compiled.
+    pub table_bytes: Option<usize>,
+}
 
 /// A file of rav's that the new output replaces or removes.
 struct Old {
