@@ -40,7 +40,7 @@ pub mod digest;
 pub mod driver;
 pub mod emit;
 mod error;
-mod file;
+pub mod file;
 pub mod format;
 pub mod ide;
 pub mod import;

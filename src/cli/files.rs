@@ -1,28 +1,7 @@
-//! Finds and replaces the files that `fmt` and `test` work on.
+//! Replaces and compares the files that `fmt` and `test` work on.
 
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
-
-use walkdir::{DirEntry, WalkDir};
-
-/// `path` if it is a file. For a folder, the files below it with this ending, outside hidden and build folders.
-pub fn find(path: &Path, ending: &str) -> impl Iterator<Item = Result<PathBuf, String>> {
-    let is_wanted = |entry: &DirEntry| {
-        let name = entry.file_name().to_string_lossy();
-        entry.depth() == 0 || !(name.starts_with('.') || name == "target" || name == "node_modules")
-    };
-    WalkDir::new(path).sort_by_file_name().into_iter().filter_entry(is_wanted).filter_map(move |entry| match entry {
-        Ok(entry) => {
-            let has_ending = entry.depth() == 0 || entry.path().extension().is_some_and(|own| own == ending);
-            let found = entry.path().strip_prefix(".").unwrap_or(entry.path());
-            (has_ending && entry.path().is_file()).then(|| Ok(found.to_owned()))
-        }
-        Err(error) => {
-            let cause = error.io_error().map_or_else(|| error.to_string(), ToString::to_string);
-            Some(Err(format!("cannot read {}: {cause}", error.path().unwrap_or(path).display())))
-        }
-    })
-}
+use std::path::Path;
 
 /// Fails if the file or its folder is write-protected. Renaming and removing would not ask the file, and root asks neither.
 fn check_writable(path: &Path) -> io::Result<()> {

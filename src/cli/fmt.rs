@@ -2,7 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Exit, files, print, refuse, show, terminal};
+use super::exit::{Exit, refuse};
+use super::files;
+use super::terminal::{self, print, show};
 use rav::{Diagnostics, Source};
 
 #[derive(clap::Args)]
@@ -18,7 +20,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Exit {
     let exits = args.paths.iter().flat_map(|path| {
-        let found = if path == "-" { Ok(vec![path.clone()]) } else { files::find(path, "rav").collect() };
+        let found = if path == "-" { Ok(vec![path.clone()]) } else { rav::file::find(path, "rav").collect() };
         found.map_or_else(
             |error| vec![refuse(error)],
             |found| found.iter().map(|file| format(file, args.check)).collect(),

@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use super::{Exit, Tuning, note, print, refuse_or_show, terminal};
+use super::exit::{Exit, refuse_or_show};
+use super::options::Tuning;
+use super::terminal::{self, note, print};
 use rav::{Build, Ending, Error, Sample};
 
 /// A trajectory is printed in parts of about this size.

@@ -3,7 +3,8 @@
 use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 
-use super::{Exit, print, refuse};
+use super::exit::{Exit, refuse};
+use super::terminal::print;
 
 const STARTER: &str = include_str!("starter.rav");
 

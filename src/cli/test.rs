@@ -4,7 +4,9 @@ use std::collections::HashSet;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use super::{Exit, files, print, refuse};
+use super::exit::{Exit, refuse};
+use super::files;
+use super::terminal::print;
 use rav::{Compiler, Options};
 
 const ENDING: &str = "snapshot";
@@ -27,7 +29,7 @@ pub fn run(args: &Args) -> Exit {
 
 fn test(args: &Args) -> Result<Exit, String> {
     let mut compiler = Compiler::new(Options::default()).map_err(|error| error.to_string())?;
-    let specs = without_parts(&mut compiler, files::find(&args.path, "rav").collect::<Result<_, _>>()?);
+    let specs = without_parts(&mut compiler, rav::file::find(&args.path, "rav").collect::<Result<_, _>>()?);
     if specs.is_empty() {
         return Err(format!("there is no spec in {}", args.path.display()));
     }
@@ -95,7 +97,7 @@ fn compare(spec: &Path, new: &str, accept: bool) -> Result<bool, String> {
 /// Counts the snapshots whose spec is gone, so that deleting one does not pass unseen.
 fn leftovers(args: &Args, specs: &[PathBuf]) -> Result<usize, String> {
     let mut count = 0;
-    for path in files::find(&args.path, ENDING).collect::<Result<Vec<_>, _>>()? {
+    for path in rav::file::find(&args.path, ENDING).collect::<Result<Vec<_>, _>>()? {
         if !specs.contains(&path.with_extension("")) && read(&path)?.is_some_and(|text| text.starts_with(HEADER)) {
             if args.accept {
                 files::remove(&path)?;

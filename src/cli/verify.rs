@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use super::{Exit, Threads, note, print, refuse};
+use super::exit::{Exit, refuse};
+use super::options::Threads;
+use super::terminal::{note, print};
 use rav::Rejection;
 
 #[derive(clap::Args)]

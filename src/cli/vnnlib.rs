@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use super::{Exit, Threads, print, refuse_or_show};
+use super::exit::{Exit, refuse_or_show};
+use super::options::Threads;
+use super::terminal::print;
 use rav::analyses::vnnlib::Answer;
 
 #[derive(clap::Args)]

@@ -8,9 +8,11 @@ use std::sync::Arc;
 use crossbeam_channel::{Receiver, Sender};
 
 use super::Results;
-use super::workspace::Inputs;
 use crate::semantics::Checked;
 use crate::{Canceller, Compiler, Diagnostic, Error, Options, Pass, Span};
+
+/// Each file that a check tried to read, and what it held.
+pub(super) type Inputs = Vec<(PathBuf, Option<Arc<[u8]>>)>;
 
 pub struct Job {
     pub path: PathBuf,

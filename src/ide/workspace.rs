@@ -6,6 +6,7 @@ use std::ops::Range;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
+use super::background::Inputs;
 use super::imports::{is_same_file, users_of};
 use super::{Index, Job, Results, Stage};
 use crate::diagnostic::{Diagnostic, Source};
@@ -26,9 +27,6 @@ impl<'a> Place<'a> {
         Path::new(&self.source.name)
     }
 }
-
-/// Each file that a check tried to read, and what it held.
-pub(super) type Inputs = Vec<(PathBuf, Option<Arc<[u8]>>)>;
 
 /// One version of a spec with all its files.
 pub struct Analysis {

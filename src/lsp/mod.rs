@@ -4,75 +4,27 @@ mod documents;
 mod lines;
 mod publish;
 mod requests;
+mod server;
 
 use std::collections::HashMap;
 use std::error::Error;
-use std::path::PathBuf;
 
 use crate::watch::FileWatcher;
 use documents::Documents;
 use gen_lsp_types as lsp;
-use lsp_server::{Connection, ErrorCode, Message, Notification, Request, RequestId, Response};
-use publish::Published;
+use lsp_server::{Connection, ErrorCode, Message, Notification, RequestId, Response};
 use rav::ide::{Background, Report, Workspace};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Value, json};
+use server::{Client, Published, Server};
 
 type Fallible<T> = Result<T, Box<dyn Error>>;
-
-/// What the client can do and wants.
-struct Client {
-    /// If it cannot be told to ask for hints again, results go out as diagnostics.
-    refreshes_hints: bool,
-    watches_files: bool,
-    wants_builds: bool,
-    wants_results: bool,
-    /// The folders that it has open.
-    folders: Vec<PathBuf>,
-}
-
-impl Client {
-    fn new(parameters: &Value) -> Self {
-        let (workspace, options) = (&parameters["capabilities"]["workspace"], &parameters["initializationOptions"]);
-        let folders = parameters["workspaceFolders"].as_array().into_iter().flatten().map(|folder| &folder["uri"]);
-        let folders = folders.chain([&parameters["rootUri"]]).filter_map(|uri| lsp::Uri::deserialize(uri).ok());
-        let mut folders: Vec<_> = folders.map(|uri| documents::path_of(&uri)).collect();
-        folders.dedup();
-        Self {
-            folders,
-            refreshes_hints: workspace["inlayHint"]["refreshSupport"] == true,
-            watches_files: workspace["didChangeWatchedFiles"]["dynamicRegistration"] == true,
-            wants_builds: options["build"] != false,
-            wants_results: options["results"] == true,
-        }
-    }
-}
 
 /// The parameters of `rav/selectAxes`.
 #[derive(Deserialize)]
 struct AxesChoice {
     uri: lsp::Uri,
     axes: [usize; 2],
-}
-
-struct Server {
-    connection: Connection,
-    client: Client,
-    documents: Documents,
-    workspace: Workspace,
-    background: Background,
-    watcher: FileWatcher,
-    /// The files that the watcher follows. Absent after a change on disk, which may have moved them.
-    followed: Option<Vec<PathBuf>>,
-    disk_changes: crossbeam_channel::Receiver<()>,
-    /// The revision that the background works on.
-    building: Option<u64>,
-    /// The states of each spec's picture.
-    axes: HashMap<PathBuf, [usize; 2]>,
-    published: Published,
-    /// Some text has changed since the last check.
-    is_outdated: bool,
-    requests_sent: i32,
 }
 
 pub fn serve() -> Fallible<()> {
@@ -158,20 +110,6 @@ impl Server {
             }
         }
         Ok(())
-    }
-
-    /// A client that has gone is noticed when its input ends.
-    fn send(&self, message: impl Into<Message>) {
-        self.connection.sender.send(message.into()).ok();
-    }
-
-    fn notify(&self, method: &str, parameters: impl Serialize) {
-        self.send(Notification::new(method.to_owned(), parameters));
-    }
-
-    fn ask(&mut self, method: &str, parameters: Value) {
-        self.requests_sent += 1;
-        self.send(Request::new(self.requests_sent.into(), method.to_owned(), parameters));
     }
 
     fn take_notification(&mut self, method: &str, parameters: Value) -> Fallible<()> {

@@ -1,22 +1,13 @@
 //! Tells the client what has changed: diagnostics, hints, and each spec's results.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
-use super::Server;
 use super::documents::is_library_copy;
+use super::server::{Published, Server};
 use gen_lsp_types::{self as lsp, DiagnosticSeverity, Uri};
 use rav::ide::{Analysis, Stage};
 use rav::syntax::library;
 use serde_json::{Value, json};
-
-/// What the client last heard.
-#[derive(Default)]
-pub struct Published {
-    diagnostics: HashMap<Uri, (Option<i32>, Vec<lsp::Diagnostic>)>,
-    /// The revision and the stage of each spec, and the versions of its files.
-    stages: Vec<(u64, Stage, Vec<Option<i32>>)>,
-    specs: HashSet<Uri>,
-}
 
 fn remark(range: lsp::Range, severity: DiagnosticSeverity, message: String) -> lsp::Diagnostic {
     lsp::Diagnostic::new(range, Some(severity), None, None, Some("rav".to_owned()), message.into(), None, None, None)

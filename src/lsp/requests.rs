@@ -1,8 +1,7 @@
 //! Answers the client's requests.
 
-use super::Server;
 use super::documents::path_of;
-use crate::cli::files;
+use super::server::Server;
 use gen_lsp_types::{self as lsp, CompletionItemKind, SymbolKind, TextDocumentPositionParams as At, Uri};
 use lsp_server::{ErrorCode, Request, Response};
 use rav::ide::{Analysis, Kind, Workspace};
@@ -102,7 +101,7 @@ impl Server {
     /// Runs `query` at the cursor, with every spec of the project that may share the name there.
     fn across_specs<T>(&self, at: &At, query: impl FnOnce(&Workspace, &Analysis, Span) -> T) -> Option<T> {
         let project: Vec<_> =
-            self.client.folders.iter().flat_map(|folder| files::find(folder, "rav")).flatten().collect();
+            self.client.folders.iter().flat_map(|folder| rav::file::find(folder, "rav")).flatten().collect();
         let workspace = self.workspace.around(&path_of(&at.text_document.uri), &project).ok()?;
         let (spec, cursor) =
             self.span_in(&workspace, &at.text_document.uri, lsp::Range::new(at.position, at.position))?;

@@ -1,29 +1,14 @@
 //! `report.html`: one page that needs no other file. Its script draws what is listed here.
 
 mod labels;
+mod pixels;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use serde::Serialize;
 
 pub use labels::Labels;
+pub use pixels::{Runs, View};
 
 use super::Summary;
-
-/// Bytes, as base64 of runs: a value, then its count in groups of seven bits, the lowest first.
-#[derive(Serialize)]
-pub struct Runs(String);
-
-impl Runs {
-    pub fn new(bytes: &[u8]) -> Self {
-        let mut packed = Vec::new();
-        for run in bytes.chunk_by(|a, b| a == b) {
-            packed.push(run[0]);
-            prost::encoding::encode_varint(run.len() as u64, &mut packed);
-        }
-        Self(STANDARD.encode(packed))
-    }
-}
 
 /// A cell's kind is its status, or one of these.
 pub mod kind {
@@ -37,14 +22,6 @@ pub struct Cells {
     pub cuts: Vec<Vec<f64>>,
     pub strides: Vec<usize>,
     pub kinds: Runs,
-}
-
-/// Pixels over two states, row by row from the bottom.
-#[derive(Serialize)]
-pub struct View {
-    pub axes: [usize; 2],
-    pub size: usize,
-    pub layers: Vec<Runs>,
 }
 
 #[derive(Serialize)]
