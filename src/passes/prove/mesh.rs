@@ -2,6 +2,7 @@
 //!
 //! A piece's number is its cell's, followed by the bits of its path: one for each halving.
 
+use crate::kernel::arithmetic::LANES;
 use crate::kernel::{Coordinates, Grid, Splits};
 use crate::passes::cells::Layout;
 
@@ -21,8 +22,9 @@ pub struct Mesh<'l> {
 #[inline]
 pub fn fine_coordinates(layout: &Layout, splits: &Splits, cell: usize, path: usize) -> Coordinates {
     let mut at = layout.coordinates(cell);
+    let indices = &mut at[..];
     for (bit, &axis) in splits.0.iter().rev().enumerate().rev() {
-        at[axis] = 2 * at[axis] + (path >> bit & 1);
+        indices[axis] = 2 * indices[axis] + (path >> bit & 1);
     }
     at
 }
@@ -74,6 +76,15 @@ impl<'l> Mesh<'l> {
     #[inline]
     pub fn place(&self, piece: usize) -> Coordinates {
         fine_coordinates(self.layout, &self.splits, self.cell(piece), piece)
+    }
+
+    /// For each axis, the fine index of the piece in each lane. Spare lanes repeat the first piece.
+    pub fn places(&self, pieces: &[usize]) -> Vec<[usize; LANES]> {
+        let mut places: Vec<_> = self.place(pieces[0]).iter().map(|&index| [index; LANES]).collect();
+        for (lane, &piece) in pieces.iter().enumerate().skip(1) {
+            places.iter_mut().zip(&self.place(piece)[..]).for_each(|(lanes, &index)| lanes[lane] = index);
+        }
+        places
     }
 
     /// Calls `visit` with each piece of a box, the last axis fastest, until it fails.

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::law::{Law, Obstruction, side_on};
 use super::mesh::{Mesh, Side};
-use crate::kernel::arithmetic::{Binary, Exact, Interval, LANES, Lanes, vectorized};
+use crate::kernel::arithmetic::{Binary, Exact, Interval, Lanes, vectorized};
 use crate::kernel::program::Topology;
 use crate::kernel::{Axis, Graph, Id, Tape, Var};
 use crate::passes::closed_loop;
@@ -148,11 +148,11 @@ impl Law for Networks<'_> {
         // The cell whose weights each lane holds.
         let mut loaded = Vec::new();
         move |pieces, sides, obstructions| {
-            let places: Vec<_> = pieces.iter().map(|&piece| mesh.place(piece)).collect();
+            let places = mesh.places(pieces);
             // The scaled coordinate, in its cell, of the point that lies `part` of the way through a piece.
             let scaled = |lane: usize, axis: usize, part: f64| {
                 let pieces = 1 << halvings[axis];
-                ((places[lane][axis] & (pieces - 1)) as f64 + part) * 2.0 / pieces as f64 - 1.0
+                ((places[axis][lane] & (pieces - 1)) as f64 + part) * 2.0 / pieces as f64 - 1.0
             };
             let cells: Vec<_> = pieces.iter().map(|&piece| mesh.cell(piece)).collect();
             let is_loaded = loaded.starts_with(&cells);
@@ -165,10 +165,10 @@ impl Law for Networks<'_> {
                     fill(register, lanes, |lane| networks[lane].map_or(Interval::UNDEFINED, value));
                 };
                 match var {
-                    Var::State(axis) => fill(register, lanes, |lane| axes[axis].cell(places[lane][axis])),
-                    Var::Centre(axis) => fill(register, lanes, |lane| axes[axis].centre(places[lane][axis])),
+                    Var::State(axis) => fill(register, lanes, |lane| axes[axis].cell(places[axis][lane])),
+                    Var::Centre(axis) => fill(register, lanes, |lane| axes[axis].centre(places[axis][lane])),
                     Var::Local(axis) => {
-                        fill(register, lanes, |lane| Interval::symmetric(axes[axis].radius(places[lane][axis]).hi));
+                        fill(register, lanes, |lane| Interval::symmetric(axes[axis].radius(places[axis][lane]).hi));
                     }
                     Var::Disturbance(disturbance) => fill(register, lanes, |_| disturbances[disturbance]),
                     Var::Input(_) | Var::Region(_) => fill(register, lanes, |_| Interval::UNDEFINED),
@@ -183,7 +183,7 @@ impl Law for Networks<'_> {
                         }
                         _ if is_loaded => {}
                         Parameter::PerRadius(axis) => fill(register, lanes, |lane| {
-                            plant.grid.axes[axis].radius(places[lane][axis] >> halvings[axis]).recip()
+                            plant.grid.axes[axis].radius(places[axis][lane] >> halvings[axis]).recip()
                         }),
                         Parameter::Weight(weight) => of_network(register, &|own| Interval::point(own.weights[weight])),
                         Parameter::Error(input) => of_network(register, &|own| Interval::symmetric(own.errors[input])),
@@ -197,10 +197,10 @@ impl Law for Networks<'_> {
             }
             batch.run();
             for (axis, cuts) in axes.iter().enumerate() {
-                let own: [usize; LANES] = std::array::from_fn(|lane| places.get(lane).map_or(0, |at| at[axis]));
+                let own = &places[axis];
                 let covers = vectorized(
                     #[inline(always)]
-                    || closed_loop::covers(cuts, &own, batch.output(2 * axis), batch.output(2 * axis + 1)),
+                    || closed_loop::covers(cuts, own, batch.output(2 * axis), batch.output(2 * axis + 1)),
                 );
                 for (lane, side) in sides[axis..].iter_mut().step_by(axes.len()).enumerate() {
                     let stretch = covers.get(lane).map(|offsets| offsets.map(|offset| own[lane] as i64 + offset));

@@ -57,17 +57,16 @@ impl Law for Policy<'_> {
         let disturbances: Vec<_> = self.system.disturbances.iter().map(|disturbance| disturbance.range()).collect();
         let mut images = self.feedback.images();
         move |pieces, sides, obstructions| {
-            let places: Vec<_> = pieces.iter().map(|&piece| mesh.place(piece)).collect();
-            let index = |lane: usize, axis: usize| places[lane % places.len()][axis];
+            let places = mesh.places(pieces);
             images.bound(|lane, var| match var {
-                Var::State(axis) => axes[axis].cell(index(lane, axis)),
+                Var::State(axis) => axes[axis].cell(places[axis][lane]),
                 Var::Disturbance(disturbance) => disturbances[disturbance],
                 _ => Interval::UNDEFINED,
             });
             // With a `shift`, the step is that whole number of pieces, but for a flow's distance from it.
             let stretches = |axis: usize, values: &Lanes, change: &Lanes, shift: Option<i64>| -> Stretches {
-                let own = std::array::from_fn(|lane| index(lane, axis));
-                let mut covers = axes[axis].covers_of(&own, values);
+                let own = &places[axis];
+                let mut covers = axes[axis].covers_of(own, values);
                 closed_loop::keep_direction(&mut covers, change);
                 let [least, most] = limits[axis];
                 std::array::from_fn(|lane| {
