@@ -55,7 +55,8 @@ pub struct Tuning {
 
 impl Tuning {
     pub fn compiler(&self) -> Result<(Compiler, Arc<Bar>), Error> {
-        let (bar, cache) = (Arc::new(Bar::default()), self.cache.cache().filter(|_| !self.no_cache));
+        let bar = Arc::new(Bar::default());
+        let cache = self.cache.cache().filter(|_| !self.no_cache);
         let progress = std::io::stderr().is_terminal().then(|| bar.clone() as _);
         Ok((Compiler::new(Options { cache, progress, ..self.threads.options() })?, bar))
     }

@@ -108,7 +108,8 @@ impl Cache {
     /// Every entry, and every leftover of a killed build, the most recently used first.
     fn list(&self) -> Vec<Listed> {
         let listed = |entry: fs::DirEntry| {
-            let (file_name, metadata) = (entry.file_name().into_string().ok()?, entry.metadata().ok()?);
+            let file_name = entry.file_name().into_string().ok()?;
+            let metadata = entry.metadata().ok()?;
             let name = file_name
                 .strip_suffix(ENDING)?
                 .strip_prefix(COMPILER)

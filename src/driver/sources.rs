@@ -2,18 +2,23 @@
 
 use std::cell::RefCell;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use super::database::{Contents, Db, File};
+use super::session::lock;
 use crate::semantics::{self, Checked, Files, MAX_SOURCE_BYTES, Memo};
 use crate::syntax::{Tree, library};
 
 /// The tree of `file` as file `number` of a spec. Only the items near an edit are parsed again.
+///
+/// It runs again only once its last tree is outdated, so it takes that tree apart: a copy would add a third to a check.
 #[salsa::tracked(no_eq)]
-fn parsed(db: &dyn Db, file: File, number: usize) -> Arc<Tree> {
+fn parsed(db: &dyn Db, file: File, number: usize) -> Arc<Mutex<Arc<Tree>>> {
     let text = encoding_rs::UTF_8.decode(file.contents(db).as_deref().unwrap_or_default()).0;
-    let parse = |earlier: Option<&Tree>| earlier.cloned().unwrap_or_default().edited(&text, number);
-    db.store().after_latest((file.path(db), number), parse)
+    db.store().after_latest((file.path(db), number), |earlier: Option<&Mutex<Arc<Tree>>>| {
+        let earlier = earlier.map(|tree| std::mem::take(&mut *lock(tree))).unwrap_or_default();
+        Mutex::new(Arc::new(Arc::unwrap_or_clone(earlier).edited(&text, number)))
+    })
 }
 
 #[salsa::tracked(no_eq)]
@@ -33,7 +38,7 @@ impl Files for Reader<'_> {
     }
 
     fn parse(&self, path: &Path, _text: &str, number: usize) -> Arc<Tree> {
-        parsed(self.db, self.db.file(path, MAX_SOURCE_BYTES), number).clone()
+        lock(parsed(self.db, self.db.file(path, MAX_SOURCE_BYTES), number)).clone()
     }
 
     fn parse_module(&self, module: usize, number: usize) -> Arc<Tree> {

@@ -140,14 +140,14 @@ impl Store {
     #[track_caller]
     pub fn look_up<T: Storable>(&self, shared: impl Hash, members: impl IntoIterator<Item = Digest>) -> Batch<T> {
         let family = key_of(&shared);
+        // While the process holds a batch of the family, it has read the packs.
+        let has_read = self.latest::<Vec<Arc<T>>>(family).is_some();
         let mut memory = lock(&self.memory);
-        // An empty entry under the family's own key says that its packs have been read.
-        if let Some(cache) = self.cache.as_ref().filter(|_| memory.get::<()>(family).is_none()) {
+        if let Some(cache) = self.cache.as_ref().filter(|_| !has_read) {
             let packs = packs(cache, family).into_iter().filter_map(|pack| cache.get::<Vec<(Digest, Arc<T>)>>(&pack));
             // A member in memory stays, since only its own count tells that a query holds it.
             packs.flatten().for_each(|(key, value)| _ = memory.0.entry(key).or_insert((value, 0)));
         }
-        memory.insert(family, Arc::new(()));
         // Both are random bits already, and a third digest for each member would take longer than the search.
         let key = |member: Digest| Digest(std::array::from_fn(|byte| family.0[byte] ^ member.0[byte]));
         let keys: Vec<_> = members.into_iter().map(key).collect();
@@ -160,7 +160,8 @@ impl Store {
         let missing = batch.missing();
         assert_eq!(missing.len(), fresh.len());
         let mut fresh = fresh.into_iter();
-        let values: Vec<_> = known.iter().filter_map(|known| known.clone().or_else(|| fresh.next())).collect();
+        let values = Arc::new(Vec::from_iter(known.iter().filter_map(|known| known.clone().or_else(|| fresh.next()))));
+        self.set_latest(*family, &values);
         let mut memory = lock(&self.memory);
         missing.iter().for_each(|&index| memory.insert(keys[index], values[index].clone()));
         drop(memory);
@@ -175,6 +176,6 @@ impl Store {
             let pack: Vec<_> = packed.iter().map(|&index| (keys[index], &values[index])).collect();
             cache.put(&format!("{family}-{}", Digest::of(&(key, packed))), &pack);
         }
-        Keyed { key, value: Arc::new(values) }
+        Keyed { key, value: values }
     }
 }

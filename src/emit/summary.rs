@@ -103,18 +103,15 @@ impl Attractor {
     pub(crate) fn of(
         &Attracted { ref attraction, share, quadratic_share, simulated_share, bounded, ref flaw, .. }: &Attracted,
     ) -> Self {
-        let hidden = attraction.lyapunov.hidden();
-        let (equilibrium, gains) =
-            (attraction.lyapunov.centre.clone(), attraction.law.as_ref().map(|law| law.gains.clone()));
         Self {
             level: attraction.level,
             handover_level: attraction.handover_level,
             share,
             quadratic_share,
             simulated_share,
-            equilibrium,
-            hidden,
-            gains,
+            equilibrium: attraction.lyapunov.centre.clone(),
+            hidden: attraction.lyapunov.hidden(),
+            gains: attraction.law.as_ref().map(|law| law.gains.clone()),
             limited_by: flaw.clone(),
             bounded,
         }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
+use std::sync::Arc;
 
 use crate::analyses::lyapunov::Attracted;
 use crate::analyses::stability::Stable;
@@ -41,13 +42,8 @@ fn census<T: Ord>(values: impl Iterator<Item = T>, name: impl Fn(&T) -> String) 
     values.for_each(|value| *counts.entry(value).or_insert(0usize) += 1);
     let mut counts: Vec<_> = counts.into_iter().collect();
     counts.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
-    let equilibrium = (counts.len() > SHOWN).then(|| format!("  and {} others", counts.len() - SHOWN));
-    counts
-        .iter()
-        .take(SHOWN)
-        .map(|(value, count)| format!("  {count:>8} x {}", name(value)))
-        .chain(equilibrium)
-        .collect()
+    let others = (counts.len() > SHOWN).then(|| format!("  and {} others", counts.len() - SHOWN));
+    counts.iter().take(SHOWN).map(|(value, count)| format!("  {count:>8} x {}", name(value))).chain(others).collect()
 }
 
 /// The first two axes, the second upward. A place shows its cells' common mark, or `~` if they differ.
@@ -182,16 +178,16 @@ pub fn train(plant: &Plant, topology: &Topology, dataset: &Dataset, trained: &[R
     page([head].into_iter().chain(training_sets))
 }
 
-fn weights_digest(networks: &[impl AsRef<LocalNetwork>]) -> String {
-    digest(networks.iter().flat_map(|network| network.as_ref().weights.iter().copied()))
+fn weights_digest(networks: &[Arc<LocalNetwork>]) -> String {
+    digest(networks.iter().flat_map(|network| network.weights.iter().copied()))
 }
 
-pub fn project(networks: &[impl AsRef<LocalNetwork>]) -> String {
-    let transitions = || networks.iter().map(|network| network.as_ref().moved);
+pub fn project(networks: &[Arc<LocalNetwork>]) -> String {
+    let distances = || networks.iter().map(|network| network.moved);
     let head = format!(
         "networks {}, moved {}, {}",
         networks.len(),
-        transitions().filter(|&moved| moved > 0.0).count(),
+        distances().filter(|&moved| moved > 0.0).count(),
         weights_digest(networks)
     );
     let name = |&tenths: &i32| {
@@ -201,11 +197,11 @@ pub fn project(networks: &[impl AsRef<LocalNetwork>]) -> String {
             format!("moved by up to {:.1} of the reach", f64::from(tenths) / 10.0)
         }
     };
-    let samples = networks.iter().map(AsRef::as_ref).take(SHOWN).enumerate();
+    let samples = networks.iter().take(SHOWN).enumerate();
     let samples = samples.map(|(index, network)| {
         format!("network {index}: moved {:.4}, weights {}", network.moved, numbers(&network.weights))
     });
-    page([vec![head], census(transitions().map(|moved| (10.0 * moved).ceil() as i32), name), samples.collect()])
+    page([vec![head], census(distances().map(|moved| (10.0 * moved).ceil() as i32), name), samples.collect()])
 }
 
 pub fn compose(plant: &Plant, composition: &Composition) -> String {

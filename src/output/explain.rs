@@ -4,7 +4,7 @@ use super::result::{Build, CellMap};
 use crate::error::Error;
 use crate::kernel::arithmetic::Interval;
 use crate::kernel::program::Controller;
-use crate::kernel::{Piece, Status, rounded};
+use crate::kernel::{Piece, Sides, State, Status, rounded};
 use crate::passes::prove::Proof;
 
 /// How far a given policy is followed from an uncertified state.
@@ -27,16 +27,22 @@ impl Explanation {
 
 impl Build {
     fn sides(&self, sides: impl Iterator<Item = Interval>) -> String {
-        let side = |(state, side): (&crate::kernel::State, Interval)| {
+        let side = |(state, side): (&State, Interval)| {
             format!("{} in [{}, {}]", state.name, rounded(side.lo), rounded(side.hi))
         };
         self.spec.plant.system.states.iter().zip(sides).map(side).collect::<Vec<_>>().join(", ")
     }
 
-    fn rank(&self, cell: usize, piece: impl Fn(&Proof) -> usize) -> Option<u32> {
+    /// The rank of the piece of `cell` that holds `state`.
+    fn rank(&self, cell: usize, state: &[f64]) -> Option<u32> {
         let (strategy, proof) = self.results.ranks()?;
-        let refined = |proof: &Proof| {
-            Some(proof.ranks[proof.cells.binary_search(&cell).ok()? * proof.splits.pieces_per_root() + piece(proof)])
+        let refined = |Proof { cells, splits, ranks, .. }: &Proof| {
+            let path = |(axis, &x): (usize, &f64)| {
+                let pieces = 1 << splits.halvings(axis);
+                Some(splits.paths(axis)[self.spec.plant.grid.axes[axis].refined(pieces).locate(x)?.0 % pieces])
+            };
+            let piece: usize = state.iter().enumerate().filter_map(path).sum();
+            Some(ranks[cells.binary_search(&cell).ok()? * splits.pieces_per_root() + piece])
         };
         Some(proof.and_then(refined).unwrap_or(strategy[cell].rank))
     }
@@ -57,13 +63,8 @@ impl Build {
             explanation.say("because", reason);
             let (steps, last) =
                 self.simulation().ok()?.run(state, None).ok()?.take(FOLLOWED_STEPS).enumerate().last()?;
-            explanation.say(
-                "simulated",
-                format!(
-                    "after {steps} steps {}",
-                    last.ending.map_or("it is still going".to_owned(), |ending| ending.to_string())
-                ),
-            );
+            let ending = last.ending.map_or("it is still going".to_owned(), |ending| ending.to_string());
+            explanation.say("simulated", format!("after {steps} steps {ending}"));
             return Some(());
         };
         let cause = own.evidence(&self.spec, self.results.ranks()?.0, map.coverage)?.cause(cell);
@@ -82,20 +83,8 @@ impl Build {
         let (control, status) = controller.evaluate(state)?;
         let wanted = if map.labelling.has_goal { Status::Reaching } else { Status::Safe };
         let located = controller.locate(state);
-        let piece = |proof: &Proof| {
-            let path = |(axis, &x): (usize, &f64)| {
-                Some(
-                    proof.splits.paths(axis)[map.plant.grid.axes[axis]
-                        .refined(1 << proof.splits.halvings(axis))
-                        .locate(x)?
-                        .0
-                        % (1 << proof.splits.halvings(axis))],
-                )
-            };
-            state.iter().enumerate().filter_map(path).sum()
-        };
         let steps = located
-            .and_then(|cell| self.rank(cell, piece))
+            .and_then(|cell| self.rank(cell, state))
             .map_or(self.summary.max_steps, |rank| rank.min(self.summary.max_steps));
         explanation.is_certified = status >= wanted;
         explanation.say(
@@ -108,24 +97,15 @@ impl Build {
                 Status::InGoal => "3, it is in the goal".to_owned(),
             },
         );
-        let inputs = map
-            .plant
-            .system
-            .inputs
-            .iter()
-            .zip(control)
-            .map(|(input, value)| format!("{} = {}", input.name, rounded(value)));
+        let inputs = map.plant.system.inputs.iter().zip(control);
+        let inputs = inputs.map(|(input, value)| format!("{} = {}", input.name, rounded(value)));
         explanation.say("control", inputs.collect::<Vec<_>>().join(", "));
         let Some(cell) = located else {
             explanation.say("cell", "it lies outside the cells");
             return None;
         };
-        explanation.say(
-            "cell",
-            self.sides(
-                map.plant.grid.axes.iter().zip(map.layout.coordinates(cell)).map(|(axis, index)| axis.cell(index)),
-            ),
-        );
+        let sides = map.plant.grid.axes.iter().zip(map.layout.coordinates(cell)).map(|(axis, index)| axis.cell(index));
+        explanation.say("cell", self.sides(sides));
         (status < wanted).then(|| self.explain_shortfall(cell, state, map, explanation))?
     }
 
@@ -159,12 +139,8 @@ impl Build {
         }
         let ranges: Vec<_> = self.spec.plant.system.states.iter().map(|state| state.range()).collect();
         for (name, stable) in &self.claims.stabilities {
-            let sides = |piece: &'_ [u32]| {
-                piece
-                    .iter()
-                    .zip(&ranges)
-                    .map(|(&code, &range)| Piece::side(code, range))
-                    .collect::<crate::kernel::Sides>()
+            let sides = |piece: &[u32]| -> Sides {
+                piece.iter().zip(&ranges).map(|(&code, &range)| Piece::side(code, range)).collect()
             };
             let found = stable
                 .boxes()

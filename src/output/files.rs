@@ -2,12 +2,16 @@
 
 use std::path::Path;
 
+use rayon::join;
+
 use super::folder::{self, Written};
 use super::result::Build;
+use super::results::Claims;
 use crate::emit::boxes;
 use crate::error::Error;
 use crate::format::certificate::{Certificate, Contents};
 use crate::kernel::check::controller::{Ranking, Ranks};
+use crate::kernel::program::Controller;
 use crate::passes::Pass;
 use crate::passes::assign::Action;
 use crate::passes::prove::{Claim, Proof};
@@ -56,58 +60,45 @@ impl Build {
             true => (name, Contents::Text(encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n"))),
             false => (name, Contents::new(bytes)),
         };
+        let regions = self.claims.attractors.iter().map(|own| (own.name.clone(), own.result.attraction.clone()));
         Certificate {
             version: Certificate::VERSION,
             spec: self.named_inputs().next().map(|spec| spec.0).unwrap_or_default(),
             files: self.named_inputs().enumerate().map(contents).collect(),
             controller: self.ranking(),
-            lyapunov: self
-                .claims
-                .attractors
-                .iter()
-                .map(|own| (own.name.clone(), own.result.attraction.clone()))
-                .collect(),
+            lyapunov: regions.collect(),
         }
+    }
+
+    fn claim_files(&self) -> Files {
+        let system = &self.spec.plant.system;
+        let Claims { attractors, stabilities, .. } = &self.claims;
+        let regions =
+            attractors.iter().map(|own| (format!("{}.onnx", own.name), own.export.program(system).to_onnx("region")));
+        regions
+            .chain(stabilities.iter().map(|(name, own)| (format!("{name}.csv"), boxes::csv(&system.states, own))))
+            .collect()
     }
 
     fn exports(&self) -> (Files, Option<usize>) {
         if self.controller().is_none() && self.summary.until < Pass::Prove {
             return Default::default();
         }
-        let (mut c, mut onnx, mut claims, mut certificate, mut report) =
-            (None, None, Vec::new(), Vec::new(), String::new());
-        let mut write_all = || {
-            rayon::scope(|scope| {
-                scope.spawn(|_| c = self.controller().map(|own| own.to_c()));
-                scope.spawn(|_| certificate = serde_json::to_vec(&self.certificate()).unwrap_or_default());
-                scope.spawn(|_| report = self.report());
-                scope.spawn(|_| onnx = self.controller().map(|own| ("controller.onnx".to_owned(), own.to_onnx())));
-                scope.spawn(|_| {
-                    let regions = self.claims.attractors.iter().map(|own| {
-                        (format!("{}.onnx", own.name), own.export.program(&self.spec.plant.system).to_onnx("region"))
-                    });
-                    let labels =
-                        self.claims.stabilities.iter().map(|(name, own)| {
-                            (format!("{name}.csv"), boxes::csv(&self.spec.plant.system.states, own))
-                        });
-                    claims = regions.chain(labels).collect();
-                });
-            })
-        };
-        if let Some(pool) = &self.pool {
-            pool.install(write_all)
-        } else {
-            write_all()
-        }
+        let exports =
+            || join(|| self.controller().map(Controller::to_c), || self.controller().map(Controller::to_onnx));
+        let certificate = || serde_json::to_vec(&self.certificate()).unwrap_or_default();
+        let all = || join(exports, || join(certificate, || join(|| self.report(), || self.claim_files())));
+        let ((c, onnx), (certificate, (report, claims))) =
+            self.pool.as_ref().map_or_else(all, |pool| pool.install(all));
         let table_bytes = c.as_ref().map(|c| c.table_bytes);
-        let c = c
-            .into_iter()
-            .flat_map(|c| [("controller.c", c.source.into_bytes()), ("controller.h", c.header.into_bytes())]);
+        let controller = onnx.into_iter().zip(c).flat_map(|(onnx, c)| {
+            [("controller.onnx", onnx), ("controller.c", c.source.into()), ("controller.h", c.header.into())]
+        });
         let summary = format!("{:#}\n", serde_json::json!(self.summary)).into_bytes();
         let always =
             [("summary.json", summary), ("report.html", report.into_bytes()), (Certificate::FILE, certificate)];
         let named = |(name, contents): (&str, Vec<u8>)| (name.to_owned(), contents);
-        (onnx.into_iter().chain(c.map(named)).chain(claims).chain(always.map(named)).collect(), table_bytes)
+        (controller.map(named).chain(claims).chain(always.map(named)).collect(), table_bytes)
     }
 
     /// The name and the contents of each output file. There are none before `compose`.

@@ -93,29 +93,14 @@ impl Build {
             .filter(|&cell| map.coverage.least(cell) == best);
         let centres = cells.map(|cell| map.plant.grid.centre(&map.layout.coordinates(cell)));
         let simulation = self.simulation();
+        let most = if map.labelling.has_goal { MAX_STEPS } else { MAX_STEPS / 4 };
         let trace = |from: Vec<f64>| {
-            let steps = simulation.as_ref().ok()?.run(&from, None).ok()?.take(if map.labelling.has_goal {
-                MAX_STEPS
-            } else {
-                MAX_STEPS / 4
-            });
-            Some(
-                steps
-                    .map(|step| step.state.into_iter().map(|x| x as f32).collect::<Vec<_>>())
-                    .filter(|state| state.iter().all(|x| x.is_finite()))
-                    .collect(),
-            )
+            let steps = simulation.as_ref().ok()?.run(&from, None).ok()?.take(most);
+            let states = steps.map(|step| step.state.into_iter().map(|x| x as f32).collect::<Vec<_>>());
+            Some(states.filter(|state| state.iter().all(|x| x.is_finite())).collect())
         };
-        self.spec
-            .requirements
-            .starts
-            .iter()
-            .take(TRAJECTORIES)
-            .filter_map(inside)
-            .chain(centres)
-            .take(TRAJECTORIES)
-            .filter_map(trace)
-            .collect()
+        let starts = self.spec.requirements.starts.iter().take(TRAJECTORIES).filter_map(inside);
+        starts.chain(centres).take(TRAJECTORIES).filter_map(trace).collect()
     }
 
     pub(super) fn report(&self) -> String {

@@ -104,15 +104,8 @@ impl Build {
     }
 
     pub(crate) fn add_claims(&mut self, spec: &Spec, mut claims: Claims) {
-        self.parts = self
-            .spec
-            .plant
-            .grid
-            .axes
-            .iter()
-            .zip(&spec.plant.grid.axes)
-            .map(|(own, written)| own.cells() / written.cells())
-            .collect();
+        let axes = self.spec.plant.grid.axes.iter().zip(&spec.plant.grid.axes);
+        self.parts = axes.map(|(own, written)| own.cells() / written.cells()).collect();
         self.summary.lyapunov =
             claims.attractors.iter().map(|own| (own.name.clone(), Attractor::of(&own.result))).collect();
         self.summary.stability =

@@ -121,11 +121,6 @@ impl<'a> Checker<'a> {
         Some(Label::Cases(function))
     }
 
-    fn constants(&mut self, expr: &'a Expr) -> Option<Vec<Id>> {
-        let value = self.evaluate(expr, &Scope::new(), Reads::Constants)?;
-        self.numbers(&value, expr.span)
-    }
-
     fn one_for_each_state(&mut self, numbers: Vec<Id>, span: Span) -> Option<Vec<Id>> {
         let message = format!("expected a number for each of {} states, found {}", self.states.len(), numbers.len());
         let fits = numbers.len() == self.states.len();

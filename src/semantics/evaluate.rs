@@ -26,6 +26,11 @@ impl<'a> Checker<'a> {
         self.number(&value, expr.span)
     }
 
+    pub(super) fn constants(&mut self, expr: &'a Expr) -> Option<Vec<Id>> {
+        let value = self.evaluate(expr, &Scope::new(), Reads::Constants)?;
+        self.numbers(&value, expr.span)
+    }
+
     pub(super) fn spent(&self) -> Cost {
         Cost { steps: self.budget.steps, nodes: self.graph.bulk() + self.budget.recalled_nodes }
     }

@@ -90,20 +90,25 @@ impl Checker<'_> {
         self.declare_variables()?;
         let has_controller = self.claims_controller();
         let moves = has_controller || self.claim_items("lyapunov").next().is_some();
-        let (dynamics, sensors) = (self.dynamics(moves), self.sensors());
-        let (grid, laws) = (self.state_partition(), self.controller_partition());
-        let (obstacles, starts) = (self.obstacles(), self.starts());
+        let dynamics = self.dynamics(moves);
+        let sensors = self.sensors();
+        let grid = self.state_partition();
+        let laws = self.controller_partition();
+        let obstacles = self.obstacles();
+        let starts = self.starts();
         let (goals, horizon) = self.goals();
         if has_controller && self.inputs.is_empty() {
             self.missing::<()>("the spec has no input", "declare what the controller sets, as in `input u in [-1, 1]`");
         }
-        let (fallback, policy, training) = (self.fallback(), self.policy(), self.training());
+        let fallback = self.fallback();
+        let policy = self.policy();
+        let training = self.training();
         let architecture = self.architecture(grid.as_ref(), laws.as_ref());
         let seed = training.as_ref().map_or(0, |training| training.seed);
         // These count the variables.
         (!self.may_lack_variables()).then_some(())?;
-        let (attractions, stabilities) =
-            (self.attractions(policy.as_ref().map(Option::as_ref), seed), self.stabilities());
+        let attractions = self.attractions(policy.as_ref().map(Option::as_ref), seed);
+        let stabilities = self.stabilities();
         let disturbances = self.disturbances.iter().cloned().collect::<Option<_>>()?;
         let (states, inputs) = (self.declared_states()?, self.declared_inputs()?);
         let (next, flow) = dynamics?;

@@ -1,7 +1,7 @@
 //! The two `partition` blocks, lowered to a grid and to boxes of laws.
 
 use super::declarations::Round;
-use super::values::{Reads, Scope};
+use super::values::Reads;
 use super::{Checker, all};
 use crate::diagnostic::Diagnostic;
 use crate::kernel::arithmetic::{Exact, Precision};
@@ -161,8 +161,7 @@ impl<'a> Checker<'a> {
     }
 
     fn exact_list(&mut self, list: &'a Expr) -> Option<Vec<Exact>> {
-        let value = self.evaluate(list, &Scope::new(), Reads::Constants)?;
-        let numbers = self.numbers(&value, list.span)?;
+        let numbers = self.constants(list)?;
         if numbers.is_empty() || numbers.len() > Axis::MAX_CELLS {
             return self.fail(
                 list.span,

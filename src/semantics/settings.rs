@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::values::{Reads, Scope};
+use super::values::Reads;
 use super::{Checker, all};
 use crate::kernel::Grid;
 use crate::kernel::arithmetic::Precision;
@@ -74,8 +74,7 @@ impl<'a> Checker<'a> {
     }
 
     fn hidden_layers(&mut self, expr: &'a Expr, laws: Option<&Laws>) -> Option<Vec<usize>> {
-        let value = self.evaluate(expr, &Scope::new(), Reads::Constants)?;
-        let widths = self.numbers(&value, expr.span)?;
+        let widths = self.constants(expr)?;
         let widths =
             all(widths.into_iter().map(|id| self.whole_value(id, expr.span, "a layer's width", 1, MAX_WIDTH)))?;
         if widths.len() > MAX_LAYERS {

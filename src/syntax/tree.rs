@@ -16,7 +16,7 @@ const LOOK_AHEAD: usize = 2;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Piece {
-    /// Trees share the items that an edit leaves in place.
+    /// Shared, so that a check need not copy it.
     pub item: Arc<Item>,
     /// The text that the item takes.
     pub extent: Span,

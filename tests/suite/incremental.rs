@@ -1,6 +1,6 @@
 //! What an edit recomputes, and that reuse never shows in the output.
 
-use crate::common::{build, compiler, computed, edited, example, exports, rebuild};
+use crate::common::{CART, build, compiler, computed, edited, example, exports, rebuild};
 use rav::{Cache, Change, Compiler, Options, Pass};
 
 const CRATE: &str = "obstacle crate { x in [1, 1.4], y in [8, 8.4] }\n";
@@ -53,6 +53,33 @@ fn a_proof_on_the_mesh_is_reused() {
     let (folder, text) = (tempfile::tempdir().unwrap(), example("robot_coarse"));
     let counts = [0, 1].map(|_| computed(&rebuild(&mut cached(folder.path(), 0), &text, Pass::Prove), Pass::Prove));
     assert_eq!(counts, [502, 0]);
+}
+
+#[test]
+fn undoing_an_edit_recomputes_nothing_however_long_the_spec_stood() {
+    let mut resident = compiler(1);
+    for comments in 0..6 {
+        rebuild(&mut resident, &format!("{CART}{}", "// a comment\n".repeat(comments)), Pass::Prove);
+    }
+    let finer = rebuild(&mut resident, &edited(CART, "x: 20", "x: 40"), Pass::Prove);
+    assert!(finer.passes.iter().all(|pass| pass.computed > 0));
+    let undone = rebuild(&mut resident, CART, Pass::Prove);
+    assert!(undone.passes.iter().all(|pass| pass.computed == 0) && undone.files() == build(CART).files());
+}
+
+#[test]
+fn a_given_policy_is_verified_again_only_if_its_claim_changes() {
+    let text = edited(CART, "partition controller { offset u: 8 }", "policy { u = 1 }");
+    let mut resident = compiler(1);
+    let texts = [text.clone(), text.replace("dock", "port"), edited(&text, "u = 1", "u = 1.5")];
+    assert_eq!(texts.map(|text| rebuild(&mut resident, &text, Pass::Prove).passes[0].computed), [20, 0, 20]);
+}
+
+#[test]
+fn the_search_for_partitions_says_why_it_ended() {
+    assert_eq!(build(CART).partition_search, None);
+    let open = build(&edited(CART, "partition state { x: 20 }", ""));
+    assert_eq!(open.partition_search, Some(rav::search::Stop::Stalled));
 }
 
 #[test]
