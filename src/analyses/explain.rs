@@ -1,10 +1,11 @@
 //! Says why a region of attraction or a stable label is not proven.
 
 use super::lyapunov::{Attracted, Misfit};
-use super::stability::{Stable, Stop};
+use super::stability::Stable;
 use crate::diagnostic::Diagnostic;
 use crate::kernel::lyapunov::Flaw;
 use crate::kernel::{Attraction, Stability, System, rounded};
+use crate::search::Stop;
 use crate::spec::Named;
 
 /// An equilibrium that is found further than this share of a range from where it is written gets a warning.
@@ -89,7 +90,7 @@ pub fn stability(claim: &Named<Stability>, result: &Stable) -> Option<Diagnostic
     let wanted = claim.problem.coverage.as_ref();
     let (reason, hint) = match result.stop {
         _ if result.covers(wanted) => return None,
-        Stop::Budget => {
+        Stop::OutOfWork => {
             (format!("the budget of {} boxes is used up", claim.problem.budget), "raise `budget`, or narrow the ranges")
         }
         _ => ("no box is left to halve".to_owned(), "lower `min_width`"),

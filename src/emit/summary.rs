@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use crate::analyses::lyapunov::Attracted;
-use crate::analyses::stability::{Stable, Stop};
+use crate::analyses::stability::Stable;
 use crate::format::summary::Refutation;
 use crate::kernel::arithmetic::{Interval, Precision};
 use crate::kernel::check::Counterexample;
@@ -15,6 +15,7 @@ use crate::passes::cells::Layout;
 use crate::passes::classify::Labelling;
 use crate::passes::compose::Composition;
 use crate::passes::prove::Coverage;
+use crate::search::Stop;
 use crate::spec::{Plant, Spec};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -125,13 +126,19 @@ pub struct StableLabels {
     pub boxes: usize,
     pub labels: BTreeMap<i64, f64>,
     pub bounded: usize,
-    pub stopped_by: Stop,
+    /// The field of the block that ended the search.
+    pub stopped_by: &'static str,
 }
 
 impl StableLabels {
     pub(crate) fn of(stable: &Stable) -> Self {
         let (share, boxes, labels) = (stable.share(), stable.labels.len(), stable.shares.clone());
-        Self { share, boxes, labels, bounded: stable.bounded, stopped_by: stable.stop }
+        let stopped_by = match stable.stop {
+            Stop::Settled | Stop::Stalled => "min_width",
+            Stop::Found => "coverage",
+            Stop::OutOfWork | Stop::OutOfMemory => "budget",
+        };
+        Self { share, boxes, labels, bounded: stable.bounded, stopped_by }
     }
 }
 

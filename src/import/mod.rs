@@ -2,20 +2,17 @@
 
 mod nnet;
 mod onnx;
+mod refusal;
 mod rounding;
 
 use std::path::Path;
 use std::sync::Arc;
 
+pub use refusal::{MAX_VALUES, MAX_WEIGHTS, Refusal};
 pub(crate) use rounding::{Roundings, Terms};
 
 use crate::kernel::arithmetic::Precision;
-use crate::kernel::{Function, Graph, Id};
-
-/// The most weights of a network, counting a shared one each time that it is used.
-pub const MAX_WEIGHTS: usize = 1_000_000;
-/// The most numbers that a network reads, or works out on its way.
-pub const MAX_VALUES: usize = 200_000;
+use crate::kernel::{Function, Graph, Id, Var};
 
 /// A function of `Var::State(0)` to `Var::State(inputs - 1)`. Tensors are flattened row by row.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -29,36 +26,17 @@ pub struct Network {
     file: Option<Arc<[u8]>>,
 }
 
-/// Why a file cannot be used, and what to do about it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Refusal {
-    pub reason: String,
-    pub hint: String,
-}
-
-impl Refusal {
-    pub(crate) fn new(reason: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { reason: reason.into(), hint: hint.into() }
-    }
-
-    fn too_large() -> Self {
-        let hint = format!("a network has at most {MAX_WEIGHTS} weights and {MAX_VALUES} units");
-        Self::new("it is too large", hint)
-    }
-
-    fn at(self, place: &str) -> Self {
-        Self { reason: format!("{place}: {}", self.reason), ..self }
-    }
-}
-
 impl Network {
     /// Reads `bytes` as .nnet if `path` ends so, and else as ONNX.
     pub fn read(path: &Path, bytes: &[u8]) -> Result<Self, Refusal> {
         if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("nnet")) {
-            nnet::read(&encoding_rs::UTF_8.decode(bytes).0)
-        } else {
-            onnx::read(bytes)
+            let (inputs, function) = nnet::read(&encoding_rs::UTF_8.decode(bytes).0)?;
+            return Ok(Self { inputs, function, precision: None, file: None });
         }
+        let graph = &mut Graph::default();
+        let onnx::Evaluation { inputs, outputs, precision } =
+            onnx::evaluate(bytes, graph, |graph, input| graph.var(Var::State(input)), None)?;
+        Ok(Self { inputs, function: graph.extract(&outputs), precision, file: Some(bytes.into()) })
     }
 
     /// Its outputs at `arguments`, in exact arithmetic.
@@ -75,9 +53,8 @@ impl Network {
         roundings: &mut Roundings,
         is_replay: bool,
     ) -> Result<Vec<Id>, Refusal> {
-        match &self.file {
-            Some(file) => onnx::run(file, graph, arguments, onnx::Floats::new(roundings, is_replay)),
-            None => Ok(self.call(graph, arguments)),
-        }
+        let Some(file) = &self.file else { return Ok(self.call(graph, arguments)) };
+        let floats = onnx::Floats::new(roundings, is_replay);
+        Ok(onnx::evaluate(file, graph, |_, input| arguments[input], Some(floats))?.outputs)
     }
 }

@@ -1,10 +1,8 @@
 //! The .nnet text format. Inputs are held in their ranges and normalised, and outputs are scaled back.
 
-use super::{MAX_VALUES, MAX_WEIGHTS, Network, Refusal};
+use super::refusal::{DAMAGED, MAX_VALUES, MAX_WEIGHTS, Refusal};
 use crate::kernel::arithmetic::{Binary, Exact};
-use crate::kernel::{Graph, Id, Var};
-
-const DAMAGED: &str = "the file may be cut short or damaged; export it again";
+use crate::kernel::{Function, Graph, Id, Var};
 
 struct Rows<I>(I);
 
@@ -33,7 +31,8 @@ impl<'t, I: Iterator<Item = (usize, &'t str)>> Rows<I> {
     }
 }
 
-pub(super) fn read(text: &str) -> Result<Network, Refusal> {
+/// The number of inputs, and the function of them.
+pub(super) fn read(text: &str) -> Result<(usize, Function), Refusal> {
     let is_data = |(_, line): &(usize, &str)| !line.trim().is_empty() && !line.trim_start().starts_with("//");
     let mut rows = Rows((1..).zip(text.lines()).filter(is_data));
     let header = rows.sizes("the counts of the first row", 4)?;
@@ -80,5 +79,5 @@ pub(super) fn read(text: &str) -> Result<Network, Refusal> {
     let own = |list: &[Exact], output: usize| list[(inputs + output).min(list.len() - 1)].clone();
     let scaled = |(output, value)| graph.sum(own(&means, output), [(value, own(&ranges, output))]);
     let outputs: Vec<_> = values.into_iter().enumerate().map(scaled).collect();
-    Ok(Network { inputs, function: graph.extract(&outputs), precision: None, file: None })
+    Ok((inputs, graph.extract(&outputs)))
 }

@@ -12,9 +12,6 @@ use crate::kernel::{Piece, Stability};
 use crate::parallel::in_tasks;
 use crate::spec::{Named, Spec};
 
-/// More than rounding can add to a share.
-const SHARE_ERROR: f64 = 1e-12;
-
 /// The piece of `range` with exactly these ends.
 fn code(lo: f64, hi: f64, range: Interval) -> Option<u32> {
     let parts = (range.width() / (hi - lo)).round();
@@ -66,8 +63,7 @@ fn boxes(output: &mut Output, spec: &Spec, claim: &Named<Stability>) -> Checked 
     output.figures.confirm(&["stability", name, "share"], share)?;
     output.figures.confirm(&["stability", name, "boxes"], rows.len())?;
     output.figures.confirm(&["stability", name, "labels"], shares)?;
-    if share < 1.0 && share - SHARE_ERROR < claim.problem.coverage.as_ref().map_or(0.0, |wanted| wanted.enclosure().hi)
-    {
+    if share < 1.0 && !stability::meets(share, claim.problem.coverage.as_ref()) {
         output.gap.get_or_insert(format!("`{name}` is stable on only {share} of the range"));
     }
     output.confirmed.push(format!(

@@ -302,7 +302,7 @@ def test_the_acas_slice_has_its_published_labels(tmp_path, form):
             (boxes[:, 0] <= bearing) & (bearing <= boxes[:, 1]) & (boxes[:, 2] <= heading) & (heading <= boxes[:, 3])
         )
         assert set(boxes[inside, 4]) == {label}
-    assert result["share"] >= 0.9895
+    assert result["share"] >= 0.99007
     shortfalls = np.array([0.8642, 0.0235, 0.0376, 0.0443, 0.0305]) - list(result["labels"].values())
     assert (shortfalls > 0).all() and (shortfalls < 0.003).all()
 

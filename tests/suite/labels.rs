@@ -1,7 +1,12 @@
 //! `stability` blocks whose true shares are known.
 
 use crate::common::{build, edited, unwrapped, verified};
+use std::path::Path;
+use std::sync::Arc;
+
 use rav::Verdict;
+use rav::kernel::arithmetic::Interval;
+use rav::kernel::{Label, ROUNDING};
 
 const SQUARE: &str = "state x in [-1, 1]\nstate y in [-1, 1]\n";
 
@@ -62,4 +67,45 @@ fn a_label_holds_as_its_network_runs() {
         format!("network f = {path:?}\nstate x in [10, 110]\nstability s {{ label: f(exp(x)) > 0, budget: 2000 }}");
     let share = build(&text).summary.stability["s"].share;
     assert!(0.3 < share && share < 0.787, "float32 overflows from x = 88.73, yet {share} is proven");
+}
+
+/// A spec's text, and the disk for any other file.
+struct WithNetworks<'t>(&'t str);
+
+impl rav::semantics::Files for WithNetworks<'_> {
+    fn read(&self, path: &Path, _: u64) -> Result<Arc<[u8]>, String> {
+        Ok(if path.ends_with("spec.rav") { self.0.as_bytes().into() } else { std::fs::read(path).unwrap().into() })
+    }
+}
+
+/// The network is a weighted sum of twelve ReLUs. The reference adds them in float32, in many orders.
+#[test]
+fn a_layer_is_bounded_in_any_order_and_its_zeros_cost_nothing() {
+    let path = crate::properties::fault("rectified_sum.onnx");
+    let weight = |term: usize| if term < 8 { 1.0 } else { -0.7_f32 };
+    let states: String = (0..12).map(|axis| format!("state x{axis} in [-2, 2]\n")).collect();
+    let arguments = (0..12).map(|axis| format!("x{axis}")).collect::<Vec<_>>().join(", ");
+    let label = format!("argmin(f({arguments}), 0)");
+    let text = format!("network f = {path:?}\n{states}stability s {{ label: {label}, budget: 1 }}");
+    let spec = rav::semantics::check(Path::new("spec.rav"), &WithNetworks(&text)).spec.unwrap();
+    let Label::Least(scores) = &spec.stabilities[0].problem.label else { panic!("a label of scores") };
+    let tape = scores.tape();
+    let enclose =
+        |x: &[f32]| tape.enclose(|var| var.state().map_or(ROUNDING, |axis| Interval::point(x[axis].into())))[0];
+    let roundoff = f32::EPSILON / 2.0;
+    let mut random = fastrand::Rng::with_seed(4);
+    for _ in 0..2000 {
+        // Beside a 1, each of the small terms is lost whole.
+        let any = |_| [-1.0, roundoff, roundoff, 0.99 * roundoff, 2.0 * random.f32()][random.usize(..5)];
+        let x: Vec<_> = [1.0].into_iter().chain((1..12).map(any)).collect();
+        let mut order: Vec<_> = (0..12).collect();
+        for _ in 0..4 {
+            let plain = order.iter().fold(0.0, |sum, &term| sum + weight(term) * x[term].max(0.0));
+            let fused = order.iter().fold(0.0, |sum, &term| weight(term).mul_add(x[term].max(0.0), sum));
+            assert!(enclose(&x).contains(Interval::point(plain.into()).hull(Interval::point(fused.into()))), "{x:?}");
+            random.shuffle(&mut order);
+        }
+    }
+    let roundings = |others: f32| enclose(&[&[1.0], &[others; 11][..]].concat()).radius() / f64::from(roundoff);
+    assert!(roundings(-1.0) < 5.5 && (11.0..17.0).contains(&roundings(roundoff)), "{}", roundings(-1.0));
 }

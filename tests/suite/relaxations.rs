@@ -135,8 +135,10 @@ fn restrictions_of_restrictions_bound_every_value_and_become_exact() {
 #[test]
 fn error_terms_are_bounded_soundly_and_tightly() {
     let mut random = fastrand::Rng::with_seed(3);
-    let (mut scratch, mut objectives, mut tight) = (Scratch::default(), Objectives::default(), 0);
-    for _ in 0..40 {
+    let mut scratch = Scratch::default();
+    let mut objectives = Objectives::default();
+    let mut tight = [0; 2];
+    for trial in 0..80 {
         let graph = &mut Graph::default();
         let mut values: Vec<_> = (0..AXES).map(|axis| graph.var(Var::State(axis))).collect();
         let mut errors = 0;
@@ -147,12 +149,26 @@ fn error_terms_are_bounded_soundly_and_tightly() {
                     (graph.unary(Unary::Abs, value), Exact::ONE.scaled(weight.abs(), 900))
                 };
                 let sizes: Vec<_> = terms.iter().map(size).collect();
-                let size = graph.sum(Exact::ONE.scaled(1, 1000), sizes);
+                let scaled = terms.iter().map(|&(value, weight)| (value, Exact::ONE.scaled(weight, 9)));
+                let sum = graph.sum(Exact::ONE.scaled(1, 4), scaled);
+                let mut size = graph.sum(Exact::ONE.scaled(1, 1000), sizes.clone());
+                // Every other trial counts the terms that are not zero. Some size their errors by another sum.
+                if trial % 2 == 1 {
+                    let own = if trial % 8 == 1 { graph.scale(sum, 3) } else { sum };
+                    let own = (graph.unary(Unary::Abs, own), Exact::ONE.scaled(1, 100));
+                    size = graph.sum(Exact::ONE.scaled(1, 1000), sizes.into_iter().chain([own]));
+                    let is_nonzero = |&(value, _): &(Id, i64)| {
+                        let sign = graph.unary(Unary::Sign, value);
+                        (graph.unary(Unary::Abs, sign), Exact::ONE.scaled(1, 50))
+                    };
+                    let counted: Vec<_> = terms.iter().filter(|term| term.1 != 0).map(is_nonzero).collect();
+                    let rate = graph.sum(Exact::ONE.scaled(1, 100), counted);
+                    size = graph.mul(rate, size);
+                }
                 let share = graph.var(Var::Disturbance(errors));
                 errors += 1;
-                let error = (graph.mul(share, size), Exact::ONE);
-                let terms = terms.into_iter().map(|(value, weight)| (value, Exact::ONE.scaled(weight, 9)));
-                let sum = graph.sum(Exact::ONE.scaled(1, 4), terms.chain([error]));
+                let error = graph.mul(share, size);
+                let sum = graph.add(sum, error);
                 let zero = graph.number(0);
                 if is_last { sum } else { graph.binary(Binary::Max, sum, zero) }
             };
@@ -185,9 +201,9 @@ fn error_terms_are_bounded_soundly_and_tightly() {
             objectives.reset(&inner, [1.0; WIDTH]);
             let least = objectives.bound(&inner, &mix)[0];
             assert!(least <= value(&shares), "{least} is above {}", value(&shares));
-            tight += usize::from(level == 15 && exact - least < 2.0 * (exact - value(&shares)));
+            tight[trial % 2] += usize::from(level == 15 && exact - least < 2.0 * (exact - value(&shares)));
             (outer, sides) = (inner, within(&mut random, &sides, 0.5));
         }
     }
-    assert!(tight > 20, "{tight}");
+    assert!(tight[0] > 20 && tight[1] > 15, "{tight:?}");
 }

@@ -1,19 +1,34 @@
 //! The equilibrium in floats, and what the linearisation there gives: LQR gains and a quadratic candidate.
 
 use nalgebra::{DMatrix, DVector};
+use serde::{Deserialize, Serialize};
 
-use super::Misfit;
+use super::budgets::{DOUBLINGS, NEGLIGIBLE, NEWTON_STEPS, SETTLED};
 use crate::kernel::Function;
 use crate::kernel::arithmetic::Interval;
 use crate::kernel::lyapunov::{Chart, Jacobian, LinearLaw, LyapunovFunction, Setting};
 
 type Matrix = DMatrix<f64>;
 
-const NEWTON_STEPS: usize = 60;
-const DOUBLINGS: usize = 48;
-/// A correction below this share of a range is rounding.
-const SETTLED: f64 = 1e-11;
-const NEGLIGIBLE: f64 = 1e-15;
+/// Why the spec's equilibrium cannot have a region.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Misfit {
+    /// With each state's step or rate at the given point.
+    NoEquilibrium {
+        residual: Vec<f64>,
+        nearest: Option<Vec<f64>>,
+    },
+    /// The real and the imaginary part, for one step.
+    Unstable {
+        eigenvalue: [f64; 2],
+    },
+    NotSmooth,
+    NotStabilisable,
+    TooWeak {
+        input: usize,
+        needed: f64,
+    },
+}
 
 /// nalgebra's own product fuses operations on some processors, which would change the last bits.
 pub fn times(a: &Matrix, b: &Matrix) -> Matrix {

@@ -1,5 +1,6 @@
 //! Learns a Lyapunov function and proves its region of attraction, beside that of the quadratic one.
 
+mod budgets;
 mod level;
 mod linear;
 mod network;
@@ -12,46 +13,17 @@ use serde::{Deserialize, Serialize};
 use crate::kernel::arithmetic::Interval;
 use crate::kernel::lyapunov::{Chart, Flaw, Law, LyapunovFunction, Obligations, RegionOfAttraction, Setting};
 use crate::kernel::{Candidate, Regulator};
-use crate::search::Monitor;
+use crate::search::{Monitor, Stop};
+use budgets::{
+    GOOD_LEVEL, MAX_RETRAININGS, MAX_SIMULATED_STEPS, MAX_TRAINING_STEPS_PER_STATE, PLANAR_PROOF_WORK, PROOF_WORK,
+    SIMULATED_DECAYS, SURVEY_WORK, TRAINING_WORK,
+};
 use level::{Level, Prover};
 use linear::Linearisation;
+pub use linear::Misfit;
 use simulate::{Finish, Points, World};
 pub use slices::Slice;
 use train::Trainer;
-
-/// The work, in additions, for one proof in two dimensions, for one in more, and for the survey of the range.
-const PLANAR_PROOF_WORK: usize = 10_000_000_000;
-const PROOF_WORK: usize = 30_000_000_000;
-const SURVEY_WORK: usize = 4_000_000_000;
-/// The work of training, in products, for each state.
-const TRAINING_WORK: usize = 100_000_000_000;
-const MAX_TRAINING_STEPS_PER_STATE: usize = 10_000;
-/// A trajectory is followed for this many time constants of the slowest mode, up to that many steps.
-const SIMULATED_DECAYS: f64 = 40.0;
-const MAX_SIMULATED_STEPS: usize = 20_000;
-/// Training goes on from a proof's faults until this level is proven, at most so often.
-const GOOD_LEVEL: f64 = 0.95;
-const MAX_RETRAININGS: usize = 3;
-
-/// Why the spec's equilibrium cannot have a region.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Misfit {
-    /// With each state's step or rate at the given point.
-    NoEquilibrium {
-        residual: Vec<f64>,
-        nearest: Option<Vec<f64>>,
-    },
-    /// The real and the imaginary part, for one step.
-    Unstable {
-        eigenvalue: [f64; 2],
-    },
-    NotSmooth,
-    NotStabilisable,
-    TooWeak {
-        input: usize,
-        needed: f64,
-    },
-}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Attracted {
@@ -84,8 +56,7 @@ impl Search<'_> {
             Err(flaw) => return (Level { flaws: vec![(flaw, lyapunov.centre.clone())], ..Level::default() }, 0.0),
         };
         let work = if ranges.len() <= 2 || lyapunov.layers.is_empty() { PLANAR_PROOF_WORK } else { PROOF_WORK };
-        let prover =
-            Prover { obligations: &obligations, ranges, budget: work / (obligations.cost() + 500), monitor: *monitor };
+        let prover = Prover { obligations: &obligations, ranges, budget: work / obligations.cost(), monitor: *monitor };
         let fault = self.world.first_fault(lyapunov, &self.survey);
         let level = prover.prove(fault.min(limit));
         let below = self.survey.evaluate(&lyapunov.tape()).into_iter().filter(|&value| value <= level.level).count();
@@ -105,7 +76,7 @@ impl Search<'_> {
             let (level, share) = self.prove(&lyapunov, 1.5);
             let faults = level.flaws.iter().rev().take(64).map(|(_, place)| place);
             faults.chain(&level.close_calls).for_each(|place| trainer.learn_from(place));
-            if level.is_out_of_work {
+            if level.stop == Stop::OutOfWork {
                 trainer.simplify();
             }
             let is_done = level.level >= GOOD_LEVEL || retraining == MAX_RETRAININGS;
@@ -129,7 +100,7 @@ fn handover_level(
 ) -> f64 {
     let chart: Chart = in_readings.chart();
     let Ok(obligations) = setting.handover_obligations(in_readings, &chart, attraction) else { return 0.0 };
-    let budget = PLANAR_PROOF_WORK / (obligations.cost() + 500);
+    let budget = PLANAR_PROOF_WORK / obligations.cost();
     Prover { obligations: &obligations, ranges: &chart.ranges(), budget, monitor }.prove(attraction.level).level
 }
 

@@ -6,6 +6,10 @@
 use nalgebra::DMatrix;
 use rayon::prelude::*;
 
+use super::budgets::{
+    BAND, ESCAPE, FAULT_WEIGHT, FEATURES, FIT_RATE, FLOOR, GROWTH_RATE, HARD_STATES, HASTE, MARGIN, SHARD_STATES,
+    SHARDS, STEPS_PER_SEARCH,
+};
 use super::linear::rows;
 use super::network::{Network, Optimiser, Pass};
 use super::simulate::{Finish, Points, World};
@@ -13,28 +17,6 @@ use crate::kernel::arithmetic::each;
 use crate::kernel::lyapunov::LyapunovFunction;
 use crate::parallel::in_tasks;
 use crate::search::random::Random;
-
-const FEATURES: usize = 8;
-/// A batch is cut into this many parts, whatever the threads. Each has so many states.
-const SHARDS: usize = 2;
-const SHARD_STATES: usize = 127;
-/// The hard states are looked for again after this many steps.
-const STEPS_PER_SEARCH: usize = 250;
-/// The quadratic part of v at a typical state of the region.
-const FLOOR: f64 = 0.02;
-/// How fast v must fall for each unit of a state's pace, for each pair of axes. More makes the proof cheaper.
-const MARGIN: f32 = 0.04;
-/// Deep inside, v must also fall by this share of what the slowest mode allows.
-const HASTE: f32 = 0.3;
-/// Faults count up to this far above the level, and converging states are pulled to this far below it.
-const BAND: f32 = 0.03;
-/// The weight of a fault against that of a converging state left out, at the end of training.
-const FAULT_WEIGHT: f32 = 10.0;
-/// How much too slow a fall counts as much as a unit of v below the level.
-const ESCAPE: f32 = 4.0;
-const HARD_STATES: usize = 2 * SHARD_STATES / 5;
-const FIT_RATE: f32 = 0.004;
-const GROWTH_RATE: f32 = 0.002;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Fate {

@@ -2,20 +2,13 @@
 
 use std::array::from_fn;
 
-use super::Problem;
-use super::search::{Findings, Open, Prover, keep_possible, narrow};
+use super::boxes::{Findings, Open, Prover, keep_possible, narrow};
+use super::budgets::{BOXES_PER_DIVE, FIRST_STEP, MAX_CANDIDATES, MAX_LEVELS, ROUNDS, SLOPE_WEIGHT, STEP_DECAY};
+use super::problem::Problem;
+use crate::kernel::Floats;
 use crate::kernel::arithmetic::Interval;
-use crate::kernel::relax::{Objectives, Piecewise, Row, Scratch, WIDTH};
-
-const BOXES_PER_DIVE: usize = 96;
-/// How often the lines and the weights are improved on one box, by a step that shrinks each time.
-const ROUNDS: usize = 6;
-const FIRST_STEP: f64 = 0.4;
-const STEP_DECAY: f64 = 0.7;
-/// How much a bound's slope counts towards halving an axis, beside the slack that the axis causes.
-const SLOPE_WEIGHT: f64 = 0.1;
-/// Rounding errors add up from one restriction to the next, so a dive goes no deeper.
-const MAX_LEVELS: usize = 16;
+use crate::kernel::relax::{Objectives, Piecewise, Restrictions, Row, WIDTH};
+use crate::search::dive;
 
 /// A way to refute a clause: by one of its inequalities, or by a weighted sum of all.
 #[derive(Clone, Copy)]
@@ -30,7 +23,6 @@ struct Attempt {
 pub struct Kinked<'k> {
     problem: &'k Problem<'k>,
     whole: &'k Piecewise,
-    scratch: Scratch,
     objectives: Objectives,
     attempts: Vec<Attempt>,
     /// For each attempt, the slopes of its best bound along the axes.
@@ -43,8 +35,16 @@ pub struct Kinked<'k> {
 
 impl<'k> Kinked<'k> {
     pub fn new(problem: &'k Problem<'k>, whole: &'k Piecewise) -> Self {
-        let (scratch, objectives, attempts, slopes, branching_scores, mix, values) = Default::default();
-        Self { problem, whole, scratch, objectives, attempts, slopes, branching_scores, mix, values }
+        Self {
+            problem,
+            whole,
+            objectives: Objectives::default(),
+            attempts: Vec::new(),
+            slopes: Vec::new(),
+            branching_scores: Vec::new(),
+            mix: Vec::new(),
+            values: Default::default(),
+        }
     }
 
     fn excesses(&self, open: &Open, position: usize) -> &'k [usize] {
@@ -136,8 +136,8 @@ impl<'k> Kinked<'k> {
 
     /// Drops the refuted clauses, and narrows the box to where the bounds leave room for the others.
     fn narrow(&self, function: &Piecewise, open: &mut Open) {
-        let (axes, radii): (_, crate::kernel::Floats) =
-            (function.inputs(), open.sides.iter().map(|side| side.radius()).collect());
+        let axes = function.inputs();
+        let radii: Floats = open.sides.iter().map(|side| side.radius()).collect();
         keep_possible(open, |position, sides| {
             let own = self.attempts.iter().zip(self.slopes.chunks(axes)).filter(|(own, _)| own.position == position);
             own.clone().all(|(attempt, _)| attempt.least <= 0.0)
@@ -161,13 +161,49 @@ impl<'k> Kinked<'k> {
             own.max_by(|&a, &b| self.attempts[a].least.total_cmp(&self.attempts[b].least))
         })
     }
+
+    /// Narrows a box and probes it. Unless that refutes all its clauses, it gives each axis's branching score.
+    fn bound(&mut self, function: &Piecewise, open: &mut Open, findings: &mut Findings) -> Option<Floats> {
+        self.plan(open);
+        (0..self.attempts.len()).step_by(WIDTH).for_each(|first| self.optimise(function, open, first));
+        let Open { sides: whole, clauses, .. } = open.clone();
+        self.narrow(function, open);
+        if open.clauses.is_empty() {
+            return None;
+        }
+        let axes = function.inputs();
+        let nearest: smallvec::SmallVec<[_; 8]> = self.nearest(&clauses, open).collect();
+        let hardest = nearest.iter().min_by(|&&a, &&b| self.attempts[a].least.total_cmp(&self.attempts[b].least));
+        let [point, sources, excesses] = &mut self.values;
+        let slope = |axis: usize| hardest.map_or(0.0, |attempt| self.slopes[attempt * axes + axis]);
+        open.miss = f64::MAX;
+        for is_corner in [false, true] {
+            point.clear();
+            point.extend(open.sides.iter().enumerate().map(|(axis, side)| match is_corner {
+                true if slope(axis) > 0.0 => side.lo,
+                true => side.hi,
+                false => side.mid(),
+            }));
+            function.estimate(point, sources, excesses);
+            open.miss = open.miss.min(findings.probe(self.problem, &open.clauses, point, |excess| excesses[excess]));
+        }
+        let branching_scores = |axis: usize| {
+            let of = |attempt: &usize| {
+                self.branching_scores[attempt * axes + axis]
+                    + SLOPE_WEIGHT * self.slopes[attempt * axes + axis].abs() * whole[axis].radius()
+            };
+            nearest.iter().map(of).sum::<f64>() * open.sides[axis].width() / whole[axis].width()
+        };
+        Some((0..axes).map(branching_scores).collect())
+    }
 }
 
 impl Prover for Kinked<'_> {
     fn sample(&mut self, root: &Open, points: &[Vec<f64>]) -> Findings {
-        let (mut function, mut findings, [_, sources, excesses]) =
-            (Piecewise::default(), Findings::default(), &mut self.values);
-        self.whole.restrict(&root.sides, &mut self.scratch, &mut function);
+        let mut findings = Findings::default();
+        let mut restrictions = Restrictions::default();
+        let function = restrictions.restrict(self.whole, &root.sides, 0, true);
+        let [_, sources, excesses] = &mut self.values;
         for point in points {
             function.estimate(point, sources, excesses);
             findings.probe(self.problem, &root.clauses, point, |excess| excesses[excess]);
@@ -176,52 +212,21 @@ impl Prover for Kinked<'_> {
     }
 
     fn explore(&mut self, root: &Open) -> Findings {
-        let (mut findings, mut stack) = (Findings::default(), vec![(root.clone(), 0)]);
-        let mut restrictions = vec![Piecewise::default(); MAX_LEVELS];
-        for _ in 0..BOXES_PER_DIVE {
-            let Some((mut open, level)) = stack.pop_if(|_| findings.candidates.len() < Findings::MAX_CANDIDATES) else {
-                break;
-            };
-            let (outer, [function, ..]) = restrictions.split_at_mut(level) else {
-                findings.open.push(open);
-                continue;
-            };
-            outer.last().unwrap_or(self.whole).restrict(&open.sides, &mut self.scratch, function);
-            self.plan(&open);
-            (0..self.attempts.len()).step_by(WIDTH).for_each(|first| self.optimise(function, &open, first));
-            let (clauses, whole) = (open.clauses.clone(), open.sides.clone());
-            self.narrow(function, &mut open);
-            if open.clauses.is_empty() {
-                continue;
+        let mut findings = Findings::default();
+        let mut restrictions = Restrictions::default();
+        let left = dive(vec![(root.clone(), 0)], 1, BOXES_PER_DIVE, |batch, stack| {
+            for (mut open, level) in batch.drain(..) {
+                if level == MAX_LEVELS || findings.candidates.len() >= MAX_CANDIDATES {
+                    findings.open.push(open);
+                    continue;
+                }
+                let function = restrictions.restrict(self.whole, &open.sides, level, false);
+                if let Some(branching_scores) = self.bound(function, &mut open, &mut findings) {
+                    stack.extend(findings.halve(open, &branching_scores).map(|half| (half, level + 1)));
+                }
             }
-            let (axes, nearest): (_, smallvec::SmallVec<[_; 8]>) =
-                (function.inputs(), self.nearest(&clauses, &open).collect());
-            let hardest = nearest.iter().min_by(|&&a, &&b| self.attempts[a].least.total_cmp(&self.attempts[b].least));
-            let [point, sources, excesses] = &mut self.values;
-            let slope = |axis: usize| hardest.map_or(0.0, |attempt| self.slopes[attempt * axes + axis]);
-            open.miss = f64::MAX;
-            for is_corner in [false, true] {
-                point.clear();
-                point.extend(open.sides.iter().enumerate().map(|(axis, side)| match is_corner {
-                    true if slope(axis) > 0.0 => side.lo,
-                    true => side.hi,
-                    false => side.mid(),
-                }));
-                function.estimate(point, sources, excesses);
-                open.miss =
-                    open.miss.min(findings.probe(self.problem, &open.clauses, point, |excess| excesses[excess]));
-            }
-            let branching_scores = |axis: usize| {
-                let of = |attempt: &usize| {
-                    self.branching_scores[attempt * axes + axis]
-                        + SLOPE_WEIGHT * self.slopes[attempt * axes + axis].abs() * whole[axis].radius()
-                };
-                nearest.iter().map(of).sum::<f64>() * open.sides[axis].width() / whole[axis].width()
-            };
-            let branching_scores: crate::kernel::Floats = (0..axes).map(branching_scores).collect();
-            stack.extend(findings.halve(open, &branching_scores).map(|half| (half, level + 1)));
-        }
-        findings.open.extend(stack.into_iter().map(|(open, _)| open));
+        });
+        findings.open.extend(left.into_iter().map(|(open, _)| open));
         findings
     }
 }

@@ -1,14 +1,12 @@
 //! Refutes clauses for a network with curved activations, a batch of boxes at a time.
 
-use super::Problem;
-use super::search::{Findings, Open, Prover, keep_possible, narrow};
+use super::boxes::{Findings, Open, Prover, keep_possible, narrow};
+use super::budgets::{BATCHES_PER_DIVE, SLOPE_WEIGHT};
+use super::problem::Problem;
 use crate::kernel::ROUNDING;
 use crate::kernel::arithmetic::{Interval, LANES};
 use crate::kernel::relax::{Relaxation, Relaxed};
-
-const BATCHES_PER_DIVE: usize = 10;
-/// How much a bound's slope counts towards halving an axis, beside the slack that the axis causes.
-const SLOPE_WEIGHT: f64 = 0.1;
+use crate::search::dive;
 
 pub struct Smooth<'s> {
     problem: &'s Problem<'s>,
@@ -30,32 +28,23 @@ impl<'s> Smooth<'s> {
         Self { problem, relaxed: relaxation.batch() }
     }
 
-    fn run(&mut self, count: usize, side: impl Fn(usize, usize) -> Interval) {
-        self.relaxed.run(|lane, var| var.state().map_or(ROUNDING, |axis| side(lane % count, axis)));
-    }
-
     /// For each box, its bound on each excess that some box needs.
     fn bounds(&mut self, boxes: &[Open]) -> Vec<Vec<Bound>> {
-        self.run(boxes.len(), |lane, axis| boxes[lane].sides[axis]);
+        self.relaxed.run_on(boxes.len(), ROUNDING, |lane, axis| boxes[lane].sides[axis]);
         let clauses = boxes.iter().flat_map(|open| &open.clauses);
         let mut needed: Vec<_> = clauses.flat_map(|&clause| &self.problem.clauses[clause as usize].1).collect();
         needed.sort_unstable();
         needed.dedup();
-        let (mut bounds, axes) =
-            (vec![vec![Bound::default(); self.problem.is_strict.len()]; boxes.len()], 0..boxes[0].sides.len());
+        let axes = 0..boxes[0].sides.len();
+        let mut bounds = vec![vec![Bound::default(); self.problem.is_strict.len()]; boxes.len()];
         for &excess in needed {
             let form = self.relaxed.affine(excess);
             for (lane, bounds) in bounds.iter_mut().enumerate() {
                 let rises = axes.clone().map(|axis| form.rise(lane, axis)).collect();
-                let branching_scores = axes
-                    .clone()
-                    .map(|axis| form.branching_scores(lane, axis) + SLOPE_WEIGHT * form.rise(lane, axis).abs());
-                bounds[excess] = Bound {
-                    least: form.range.lo[lane],
-                    offset: form.offset(lane).lo,
-                    rises,
-                    branching_scores: branching_scores.collect(),
-                };
+                let branching_scores =
+                    axes.clone().map(|axis| form.branching_score(lane, axis, SLOPE_WEIGHT)).collect();
+                bounds[excess] =
+                    Bound { least: form.range.lo[lane], offset: form.offset(lane).lo, rises, branching_scores };
             }
         }
         bounds
@@ -87,7 +76,7 @@ impl Prover for Smooth<'_> {
     fn sample(&mut self, root: &Open, points: &[Vec<f64>]) -> Findings {
         let mut findings = Findings::default();
         for points in points.chunks(LANES) {
-            self.run(points.len(), |lane, axis| Interval::point(points[lane][axis]));
+            self.relaxed.run_on(points.len(), ROUNDING, |lane, axis| Interval::point(points[lane][axis]));
             for (lane, point) in points.iter().enumerate() {
                 findings.probe(self.problem, &root.clauses, point, |excess| self.relaxed.range(excess).get(lane).mid());
             }
@@ -96,39 +85,31 @@ impl Prover for Smooth<'_> {
     }
 
     fn explore(&mut self, root: &Open) -> Findings {
-        let mut findings = Findings { open: vec![root.clone()], ..Findings::default() };
-        for round in 0..BATCHES_PER_DIVE {
-            let mut boxes: Vec<_> = findings.open.drain(findings.open.len().saturating_sub(LANES)..).collect();
-            if boxes.is_empty() {
-                break;
-            }
-            let bounds = self.bounds(&boxes);
+        let mut findings = Findings::default();
+        let mut tries_corner = false;
+        let left = dive(vec![root.clone()], LANES, BATCHES_PER_DIVE, |boxes, stack| {
+            tries_corner = !tries_corner;
+            let bounds = self.bounds(boxes);
             let guides: Vec<_> =
                 boxes.iter_mut().zip(&bounds).map(|(open, bounds)| self.refute(open, bounds)).collect();
-            let left: Vec<_> = boxes.into_iter().zip(guides).filter(|(open, _)| !open.clauses.is_empty()).collect();
+            let left: Vec<_> = boxes.drain(..).zip(guides).filter(|(open, _)| !open.clauses.is_empty()).collect();
             // By turns, the corner where the bound is least, and the centre.
             let coordinate = |(side, &rise): (&Interval, &f64)| match rise {
-                _ if round % 2 == 1 || rise == 0.0 => side.mid(),
-                _ => {
-                    if rise > 0.0 {
-                        side.lo
-                    } else {
-                        side.hi
-                    }
-                }
+                _ if !tries_corner || rise == 0.0 => side.mid(),
+                0.0.. => side.lo,
+                _ => side.hi,
             };
             let point = |(open, guide): &(Open, Bound)| open.sides.iter().zip(&guide.rises).map(coordinate).collect();
             let points: Vec<Vec<f64>> = left.iter().map(point).collect();
             if !points.is_empty() {
-                self.run(points.len(), |lane, axis| Interval::point(points[lane][axis]));
+                self.relaxed.run_on(points.len(), ROUNDING, |lane, axis| Interval::point(points[lane][axis]));
             }
             for (lane, (open, guide)) in left.into_iter().enumerate() {
                 let excess = |excess: usize| self.relaxed.range(excess).get(lane).mid();
                 let miss = findings.probe(self.problem, &open.clauses, &points[lane], excess);
-                let halves = findings.halve(Open { miss, ..open }, &guide.branching_scores);
-                findings.open.extend(halves);
+                stack.extend(findings.halve(Open { miss, ..open }, &guide.branching_scores));
             }
-        }
-        findings
+        });
+        Findings { open: left, ..findings }
     }
 }

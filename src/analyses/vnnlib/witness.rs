@@ -2,14 +2,32 @@
 
 use std::fmt;
 
+use super::budgets::{MAX_EXACT_REPLAYS, MAX_FLOAT_REPLAYS};
+use super::problem::{Problem, excesses};
 use super::variables::Declaration;
-use super::{Answer, Problem, excesses};
 use crate::kernel::arithmetic::{Exact, ExactInterval, Interval, Precision};
 use crate::kernel::{ROUNDING, Tape, Var};
 
-/// Exact arithmetic settles ties, and so does following the floats one by one, but both are slow.
-const MAX_EXACT_REPLAYS: usize = 8;
-const MAX_FLOAT_REPLAYS: usize = 64;
+#[derive(Clone, Debug, PartialEq)]
+pub enum Answer {
+    Sat(Witness),
+    Unsat,
+    Timeout,
+    /// Floats are too coarse to decide it, or the answer depends on how the network rounds.
+    Unknown,
+}
+
+/// As VNN-COMP's result files have it.
+impl fmt::Display for Answer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Sat(witness) => write!(f, "sat\n{witness}"),
+            Self::Unsat => f.write_str("unsat"),
+            Self::Timeout => f.write_str("timeout"),
+            Self::Unknown => f.write_str("unknown"),
+        }
+    }
+}
 
 /// Inputs for which the property is proven to hold, as digits, and about the outputs there.
 #[derive(Clone, Debug, PartialEq)]

@@ -1,8 +1,9 @@
 //! The operators that work entry by entry.
 
+use super::call::Call;
 use super::floats::ELEMENTARY;
 use super::tensor::{Entry, Tensor, broadcast, position};
-use super::{Call, Outcome, wrong_shape};
+use crate::import::refusal::{Outcome, wrong_shape};
 use crate::import::{Refusal, Terms};
 use crate::kernel::arithmetic::{Binary, Exact, Precision, Unary};
 use crate::kernel::{Graph, Id};

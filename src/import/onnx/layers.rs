@@ -1,8 +1,9 @@
 //! The operators that mix entries: dense and convolutional layers, normalisation and softmax.
 
+use super::call::Call;
 use super::floats::ELEMENTARY;
 use super::tensor::{Entry, Tensor, broadcast, position, volume};
-use super::{Call, Outcome, wrong_shape};
+use crate::import::refusal::{Outcome, wrong_shape};
 use crate::import::{MAX_WEIGHTS, Refusal, Terms};
 use crate::kernel::arithmetic::{Exact, Unary};
 use crate::kernel::{Coordinates, for_each_in_box};
@@ -12,7 +13,9 @@ const MIN_VARIANCE: f64 = 1e-30;
 
 impl Call<'_, '_> {
     fn dot(&mut self, pairs: impl IntoIterator<Item = (Entry, Entry)>) -> Outcome<Entry> {
-        let (mut terms, mut sizes) = (Vec::new(), Vec::new());
+        let mut terms = Vec::new();
+        let mut sizes = Vec::new();
+        let mut summands = Vec::new();
         for pair in pairs {
             let (x, factor, size) = match pair {
                 (x, known @ Entry::Real(weight)) | (known @ Entry::Real(weight), x) => (self.read(x), known, weight),
@@ -24,11 +27,13 @@ impl Call<'_, '_> {
             };
             terms.extend(factor.exact().map(|factor| (x, factor)));
             sizes.extend((size != 0.0).then_some((x, size)));
+            summands.extend((size != 0.0).then_some(x));
         }
         let value = self.graph.sum(Exact::ZERO, terms);
         // One more rounding, for a factor that a runtime moves here from an operand.
         self.rounded(value, sizes.len() + 1, |call| {
-            sizes.into_iter().fold(Terms::default(), |terms, (x, size)| terms.with(call.graph, x, size))
+            let terms = sizes.into_iter().fold(Terms::default(), |terms, (x, size)| terms.with(call.graph, x, size));
+            terms.joining(call.graph, &summands, call.element.precision().unwrap_or_default())
         })
     }
 

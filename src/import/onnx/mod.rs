@@ -1,6 +1,7 @@
 //! Runs an ONNX graph on a batch of one, with nodes of the expression graph in place of numbers.
 
 mod arithmetic;
+mod call;
 mod floats;
 mod layers;
 mod shapes;
@@ -9,79 +10,19 @@ mod tensor;
 use prost::Message;
 use rustc_hash::FxHashMap;
 
-use super::{MAX_VALUES, MAX_WEIGHTS, Network, Refusal};
+use super::refusal::{DAMAGED, MAX_VALUES, MAX_WEIGHTS, Outcome, Refusal};
 use crate::format::proto::{self, Element};
 use crate::kernel::arithmetic::Precision;
-use crate::kernel::{Graph, Id, Var};
+use crate::kernel::{Graph, Id};
+use call::Call;
 pub(super) use floats::Floats;
 use tensor::{Entry, Tensor};
 
 const FIRST_OPSET: i64 = 6;
-const DAMAGED: &str = "the file may be cut short or damaged; export it again";
 /// The most entries that all operators together may write.
 const MAX_ENTRIES: usize = 8 * MAX_WEIGHTS;
 
-type Outcome<T> = Result<T, Refusal>;
-
-fn wrong_shape(reason: impl Into<String>) -> Refusal {
-    Refusal::new(reason, "check that the file runs in onnxruntime on a batch of one")
-}
-
-/// One operator's inputs and attributes, and the graph that its results go into.
-struct Call<'c, 'f> {
-    node: &'c proto::Node,
-    inputs: Vec<Option<&'c Tensor>>,
-    /// The type of its results.
-    element: Element,
-    opset: i64,
-    graph: &'c mut Graph,
-    /// Absent in exact arithmetic.
-    floats: Option<&'c mut Floats<'f>>,
-    weights: &'c mut usize,
-}
-
-impl<'c> Call<'c, '_> {
-    fn optional(&self, index: usize) -> Option<&'c Tensor> {
-        self.inputs.get(index).copied().flatten()
-    }
-
-    fn input(&self, index: usize) -> Outcome<&'c Tensor> {
-        self.optional(index).ok_or_else(|| Refusal::new(format!("it lacks input {index}"), DAMAGED))
-    }
-
-    fn attribute(&self, name: &str) -> Option<&'c proto::Attribute> {
-        self.node.attribute.iter().find(|attribute| attribute.name == name)
-    }
-
-    fn integer(&self, name: &str, default: i64) -> i64 {
-        self.attribute(name).map_or(default, |attribute| attribute.i.unwrap_or(0))
-    }
-
-    fn real(&self, name: &str, default: f32) -> Outcome<Entry> {
-        Entry::finite(self.attribute(name).map_or(default, |attribute| attribute.f.unwrap_or(0.0)).into())
-    }
-
-    /// A list that older opsets give as an attribute, and newer ones as input `index`.
-    fn integers(&self, name: &str, index: usize) -> Outcome<Option<Vec<i64>>> {
-        let listed = self.attribute(name).map(|attribute| Ok(attribute.ints.clone()));
-        listed.or_else(|| self.optional(index).map(Tensor::integers)).transpose()
-    }
-
-    /// Counts weights before they are used, so that a huge layer is refused at once.
-    fn spend(&mut self, weights: usize) -> Outcome<()> {
-        *self.weights = self.weights.saturating_add(weights);
-        if *self.weights > MAX_WEIGHTS { Err(Refusal::too_large()) } else { Ok(()) }
-    }
-
-    fn refuse_training(&self, is_training: bool) -> Outcome<()> {
-        let is_training = is_training || (self.opset < 7 && self.integer("is_test", 0) == 0);
-        if is_training {
-            Err(Refusal::new("it is in training mode", "export the network for inference"))
-        } else {
-            Ok(())
-        }
-    }
-
+impl Call<'_, '_> {
     fn run(&mut self) -> Outcome<Vec<Tensor>> {
         let op = self.node.op_type.as_str();
         let result = match op {
@@ -145,13 +86,14 @@ fn declared(input: &proto::ValueInfo) -> Outcome<(Element, Vec<usize>)> {
     Ok((real, shape.dim.iter().enumerate().map(size).collect::<Outcome<_>>()?))
 }
 
-struct Evaluation {
-    inputs: usize,
-    outputs: Vec<Id>,
-    precision: Option<Precision>,
+pub(super) struct Evaluation {
+    pub inputs: usize,
+    pub outputs: Vec<Id>,
+    pub precision: Option<Precision>,
 }
 
-fn evaluate(
+/// Runs the file on each input's `argument`: in exact arithmetic, unless there are `floats`.
+pub(super) fn evaluate(
     bytes: &[u8],
     graph: &mut Graph,
     argument: impl Fn(&mut Graph, usize) -> Id,
@@ -227,15 +169,4 @@ fn evaluate(
     };
     let precision = ends[0].precision().filter(|_| ends.iter().all(|&end| end == ends[0]));
     Ok(Evaluation { inputs, outputs, precision })
-}
-
-pub(super) fn read(bytes: &[u8]) -> Outcome<Network> {
-    let graph = &mut Graph::default();
-    let Evaluation { inputs, outputs, precision } =
-        evaluate(bytes, graph, |graph, input| graph.var(Var::State(input)), None)?;
-    Ok(Network { inputs, function: graph.extract(&outputs), precision, file: Some(bytes.into()) })
-}
-
-pub(super) fn run(bytes: &[u8], graph: &mut Graph, arguments: &[Id], floats: Floats<'_>) -> Outcome<Vec<Id>> {
-    Ok(evaluate(bytes, graph, |_, input| arguments[input], Some(floats))?.outputs)
 }

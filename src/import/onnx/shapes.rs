@@ -1,8 +1,8 @@
 //! The operators that only move entries.
 
+use super::call::Call;
 use super::tensor::{Entry, Tensor, broadcast, position};
-use super::{Call, DAMAGED, Outcome, wrong_shape};
-use crate::import::Refusal;
+use crate::import::refusal::{DAMAGED, Outcome, Refusal, wrong_shape};
 use crate::kernel::Coordinates;
 
 impl Tensor {

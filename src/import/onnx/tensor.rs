@@ -1,8 +1,7 @@
 //! Tensors whose entries are stored numbers or nodes of the graph.
 
-use super::{DAMAGED, Outcome, wrong_shape};
 use crate::format::proto::{self, Element};
-use crate::import::{MAX_WEIGHTS, Refusal};
+use crate::import::refusal::{DAMAGED, MAX_WEIGHTS, Outcome, Refusal, wrong_shape};
 use crate::kernel::arithmetic::Exact;
 use crate::kernel::{Graph, Id};
 

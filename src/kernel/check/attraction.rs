@@ -1,13 +1,11 @@
 //! Checks a region of attraction: the obligations hold on every box that may meet its level set.
 
-use crate::kernel::arithmetic::{LANES, Precision};
-use crate::kernel::lyapunov::{Chart, Checks, Flaw, Obligations, RegionOfAttraction, Setting};
+use super::budgets::{BOXES_PER_ROUND, BOXES_PER_TASK, MAX_REGION_WORK};
+use crate::kernel::arithmetic::Precision;
+use crate::kernel::cover::{Order, Outcome, cover};
+use crate::kernel::lyapunov::{Chart, Checks, Finding, Flaw, Obligations, RegionOfAttraction, Setting};
 use crate::kernel::{Piece, Regulator};
 use crate::parallel::in_tasks;
-
-/// In additions. A build spends less than half of this on any proof.
-const MAX_WORK: usize = 120_000_000_000;
-const BOXES_PER_ROUND: usize = 256 * LANES;
 
 pub fn describe(flaw: Flaw) -> &'static str {
     match flaw {
@@ -21,28 +19,20 @@ pub fn describe(flaw: Flaw) -> &'static str {
 }
 
 /// The number of boxes that it took, or else the fault and its place.
-fn cover(obligations: &Obligations, chart: &Chart, level: f64) -> Result<usize, (Flaw, Vec<f64>)> {
-    let (ranges, budget) = (chart.ranges(), MAX_WORK / (obligations.cost() + 500));
-    let (mut open, mut bounded) = (vec![Piece::whole(ranges.len())], 0);
-    while !open.is_empty() {
-        let round = open.split_off(open.len().saturating_sub(BOXES_PER_ROUND));
-        let check = |checks: &mut Checks<'_>, pieces: &[Piece]| {
-            let sides: Vec<_> = pieces.iter().map(|piece| piece.sides(&ranges)).collect();
-            sides.chunks(LANES).flat_map(|sides| checks.check(sides, level)).collect::<Vec<_>>()
-        };
-        bounded += round.len();
-        for (piece, finding) in round.iter().zip(in_tasks(&round, 32 * LANES, || obligations.checks(), check).concat())
-        {
-            let Some(flaw) = finding.flaw.filter(|_| finding.value[0] <= level) else { continue };
+fn check_below(obligations: &Obligations, chart: &Chart, level: f64) -> Result<usize, (Flaw, Vec<f64>)> {
+    let ranges = chart.ranges();
+    let budget = MAX_REGION_WORK / obligations.cost();
+    cover([Piece::whole(ranges.len())], Order::Newest(BOXES_PER_ROUND), |round, bounded| {
+        let check = |checks: &mut Checks<'_>, pieces: &[Piece]| checks.check(pieces.iter(), &ranges, level);
+        let outcome = |(piece, finding): (&Piece, Finding)| {
+            let Some(flaw) = finding.flaw.filter(|_| finding.value[0] <= level) else { return Ok(Outcome::Settled) };
             let is_hopeless = bounded > budget || (finding.rises && finding.value[1] <= level);
-            let axis = piece.axis_to_split(
-                |&axis| !is_hopeless && piece.halvings(axis) < Piece::MAX_HALVINGS,
-                &finding.branching_scores,
-            );
-            open.extend(piece.halves(axis.ok_or_else(|| (flaw, piece.centre(&ranges)))?));
-        }
-    }
-    Ok(bounded)
+            let halves = piece.split(&finding.branching_scores).filter(|_| !is_hopeless);
+            halves.map(Outcome::Halved).ok_or_else(|| (flaw, piece.centre(&ranges)))
+        };
+        let findings = in_tasks(round, BOXES_PER_TASK, || obligations.checks(), check);
+        round.iter().zip(findings.into_iter().flatten()).map(outcome).collect()
+    })
 }
 
 /// Whether `attraction` has the form of a region for `setting`.
@@ -80,7 +70,11 @@ pub struct Failure {
 pub fn check(attraction: &RegionOfAttraction, setting: &Setting) -> Result<usize, Failure> {
     let up_to = |level: f64, obligations: Result<Obligations, Flaw>, chart: &Chart| {
         let obligations = obligations.map_err(|flaw| (flaw, attraction.lyapunov.centre.clone()));
-        obligations.and_then(|own| cover(&own, chart, level)).map_err(|(flaw, place)| Failure { level, flaw, place })
+        obligations.and_then(|own| check_below(&own, chart, level)).map_err(|(flaw, place)| Failure {
+            level,
+            flaw,
+            place,
+        })
     };
     if let Some(in_readings) = setting.in_readings.as_ref().filter(|_| attraction.handover_level() > 0.0) {
         let chart = in_readings.chart();

@@ -1,14 +1,11 @@
 //! Checks the boxes of a `stability` block: each has its label throughout, and no two overlap.
 
+use super::budgets::{MAX_LABEL_PARTS, MAX_LEVELS};
 use crate::kernel::Piece;
-use crate::kernel::arithmetic::Interval;
+use crate::kernel::arithmetic::{Exact, Interval};
+use crate::kernel::cover::{Order, Outcome, cover};
 use crate::kernel::relax::{LabelBounds, Labeller};
 use crate::parallel::in_tasks;
-
-/// A restriction is made from the whole function after this many halvings.
-const MAX_LEVELS: usize = 7;
-/// A box that its first bound does not settle is cut into at most this many.
-const MAX_PARTS: usize = 1 << 16;
 
 /// A box and its label, from this line of a file.
 pub struct Row {
@@ -47,9 +44,8 @@ fn descend<'r>(
 
 /// Whether a row's label holds on its box, bounded in ever smaller parts.
 fn holds_in_parts(label_bounds: &mut LabelBounds<'_>, row: &Row, ranges: &[Interval]) -> bool {
-    let mut open = vec![row.piece.clone()];
-    for _ in 0..MAX_PARTS {
-        let Some(piece) = open.pop() else { return true };
+    let covered = cover([row.piece.clone()], Order::Newest(1), |batch, bounded| {
+        let piece = &batch[0];
         // A restriction has tighter rounding errors than those that it was made with, so it is restricted again.
         for level in 0..3 {
             label_bounds.bound([(piece.sides(ranges), level)].into_iter());
@@ -57,16 +53,20 @@ fn holds_in_parts(label_bounds: &mut LabelBounds<'_>, row: &Row, ranges: &[Inter
                 break;
             }
         }
-        match (
-            label_bounds.label(0),
-            piece.axis_to_split(|&axis| piece.halvings(axis) < Piece::MAX_HALVINGS, label_bounds.branching_scores(0)),
-        ) {
-            (Some(label), _) if label == row.label => {}
-            (None, Some(axis)) => open.extend(piece.halves(axis)),
-            _ => return false,
-        }
-    }
-    false
+        let outcome = match label_bounds.label(0) {
+            Some(label) => (label == row.label).then_some(Outcome::Settled),
+            None => piece.split(label_bounds.branching_scores(0)).map(Outcome::Halved),
+        };
+        outcome.filter(|_| bounded < MAX_LABEL_PARTS).map(|outcome| vec![outcome]).ok_or(())
+    });
+    covered.is_ok()
+}
+
+/// Whether a `share` of the range, added up in floats, meets `coverage`, or without one holds any box.
+pub fn meets(share: f64, coverage: Option<&Exact>) -> bool {
+    /// More than the faces' and the sum's rounding can add to a share.
+    const SHARE_ERROR: f64 = 1e-12;
+    share - SHARE_ERROR >= coverage.map_or(0.0, |wanted| wanted.enclosure().hi)
 }
 
 /// The error names a line.

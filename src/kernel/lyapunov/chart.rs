@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{between, exact};
+use super::terms::{between, exact};
 use crate::kernel::arithmetic::{Exact, Interval, Precision, Unary};
 use crate::kernel::{Function, Graph, Rates, State, System, Var};
 

@@ -1,6 +1,7 @@
 //! A proven region of attraction, as the exports and the other claims see it.
 
-use super::{RegionOfAttraction, RoundingBound, Setting, between, exact};
+use super::terms::{between, exact};
+use super::{RegionOfAttraction, RoundingBound, Setting};
 use crate::kernel::arithmetic::{Binary, Precision, Unary};
 use crate::kernel::program::{Domain, Op, Output, Program, Value};
 use crate::kernel::{Function, Graph, Regulator, Status, System};

@@ -5,7 +5,8 @@
 use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
 
-use super::{Chart, affine, exact, offsets_from};
+use super::Chart;
+use super::terms::{affine, exact, offsets_from};
 use crate::kernel::arithmetic::Noise;
 use crate::kernel::arithmetic::{Binary, Exact, Interval, Unary};
 use crate::kernel::{Function, Graph, Id, Node, Tape, Var};

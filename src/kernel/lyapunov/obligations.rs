@@ -1,13 +1,13 @@
 //! What must hold on a box that may meet the region.
 
 use super::core::Neighbourhood;
-use super::{Chart, Law, LyapunovFunction, RoundingBound, between};
+use super::terms::between;
+use super::{Chart, Law, LyapunovFunction, RoundingBound};
 use crate::kernel::arithmetic::{Exact, Interval, LANES, Precision, Truth, Unary};
+use crate::kernel::relax::budgets::LYAPUNOV_SLOPE_WEIGHT;
 use crate::kernel::relax::{Relaxation, Relaxed};
-use crate::kernel::{Batch, Floats, Function, Graph, Tape, Var};
+use crate::kernel::{Batch, Floats, Function, Graph, Piece, Sides, Tape, Var};
 
-/// How much a bound's slope counts towards halving an axis, beside the slack that the axis causes.
-const SLOPE_WEIGHT: f64 = 0.15;
 /// The outputs of a [`Step`], before each state's next value and each input.
 const VALUE: usize = 0;
 const CHANGE: usize = 1;
@@ -182,9 +182,11 @@ impl Obligations {
 
     /// A rough measure of the work for one box, in additions.
     pub fn cost(&self) -> usize {
+        /// Queueing a box, and judging its bounds.
+        const OVERHEAD: usize = 500;
         let steps = self.nominal.relaxation.cost() * (1 + usize::from(self.rough.is_some()));
         let inputs = self.nominal.inputs.as_ref().map_or(0, Relaxation::cost);
-        steps + inputs + self.obstacles.cost() + self.flow.as_ref().map_or(0, Tape::cost)
+        OVERHEAD + steps + inputs + self.obstacles.cost() + self.flow.as_ref().map_or(0, Tape::cost)
     }
 
     pub fn checks(&self) -> Checks<'_> {
@@ -240,10 +242,21 @@ impl Checks<'_> {
         });
     }
 
-    /// Checks up to [`LANES`] boxes. Where v may rise under a disturbance, it must stay below `ceiling`.
-    pub fn check<S: AsRef<[Interval]>>(&mut self, boxes: &[S], ceiling: f64) -> Vec<Finding> {
+    /// Checks pieces of `ranges`. Where v may rise under a disturbance, it must stay below `ceiling`.
+    pub fn check<'p>(
+        &mut self,
+        pieces: impl Iterator<Item = &'p Piece>,
+        ranges: &[Interval],
+        ceiling: f64,
+    ) -> Vec<Finding> {
+        let boxes: Vec<_> = pieces.map(|piece| piece.sides(ranges)).collect();
+        boxes.chunks(LANES).flat_map(|boxes| self.check_batch(boxes, ceiling)).collect()
+    }
+
+    fn check_batch(&mut self, boxes: &[Sides], ceiling: f64) -> Vec<Finding> {
         let Obligations { core, allowed, rounding_bound, obstacle_count, .. } = self.obligations;
-        let (axes, side) = (core.len(), |lane: usize, axis: usize| boxes[lane % boxes.len()].as_ref()[axis]);
+        let axes = core.len();
+        let side = |lane: usize, axis: usize| boxes[lane % boxes.len()][axis];
         let mut findings =
             vec![Finding { branching_scores: smallvec::smallvec![0.0; axes], ..Finding::default() }; boxes.len()];
         let fail = |finding: &mut Finding, flaw: Flaw, branching_scores: &dyn Fn(usize) -> f64| {
@@ -251,16 +264,13 @@ impl Checks<'_> {
                 finding.branching_scores.iter_mut().enumerate().for_each(|(axis, own)| *own += branching_scores(axis));
             }
         };
-        let weigh = |form: &crate::kernel::relax::Affine<'_>, lane, axis| {
-            form.branching_scores(lane, axis) + SLOPE_WEIGHT * form.rise(lane, axis).abs()
-        };
 
         self.run(true, &side);
         let change = self.nominal.affine(CHANGE);
         for (lane, finding) in findings.iter_mut().enumerate() {
             if !(change.range.hi[lane] < 0.0 || (0..axes).all(|axis| core[axis].contains(side(lane, axis)))) {
                 finding.rises = change.offset(lane).lo > 0.0;
-                fail(finding, Flaw::Decrease, &|axis| weigh(&change, lane, axis));
+                fail(finding, Flaw::Decrease, &|axis| change.branching_score(lane, axis, LYAPUNOV_SLOPE_WEIGHT));
             }
         }
         let mut change = change.range;
@@ -279,17 +289,15 @@ impl Checks<'_> {
             for (lane, finding) in
                 findings.iter_mut().enumerate().filter(|(lane, _)| !allowed.contains(next.range.get(*lane)))
             {
-                fail(finding, Flaw::Range, &|axis| {
-                    next.branching_scores(lane, axis) + if axis == state { 0.0 } else { next.rise(lane, axis).abs() }
-                });
+                fail(finding, Flaw::Range, &|axis| next.branching_score(lane, axis, f64::from(axis != state)));
             }
         }
         if let Some((relaxed, most)) = &mut self.true_value {
-            relaxed.run(|lane, var| var.state().map_or(Interval::UNDEFINED, |axis| side(lane, axis)));
+            relaxed.run_on(boxes.len(), Interval::UNDEFINED, side);
             let value = relaxed.affine(0);
             for (lane, finding) in findings.iter_mut().enumerate() {
                 if !(Interval { lo: f64::MIN, hi: *most }).contains(value.range.get(lane)) {
-                    fail(finding, Flaw::Sensor, &|axis| weigh(&value, lane, axis));
+                    fail(finding, Flaw::Sensor, &|axis| value.branching_score(lane, axis, LYAPUNOV_SLOPE_WEIGHT));
                 }
             }
         }
@@ -328,11 +336,13 @@ impl Checks<'_> {
             // Where v may be over the level, a sharper v may be all that it takes.
             if finding.flaw != Some(Flaw::Decrease) || finding.value[1] > ceiling {
                 let total = |of: &dyn Fn(usize) -> f64| (0..axes).map(of).sum::<f64>() + f64::MIN_POSITIVE;
-                let sharpness = |axis: usize| value.branching_scores(lane, axis) + value.rise(lane, axis).abs();
+                let sharpness = |axis: usize| value.branching_score(lane, axis, 1.0);
                 let (own, other) = (total(&|axis| finding.branching_scores[axis]), total(&sharpness));
-                finding.branching_scores.iter_mut().enumerate().for_each(|(axis, branching_scores)| {
-                    *branching_scores = *branching_scores / own + sharpness(axis) / other
-                });
+                finding
+                    .branching_scores
+                    .iter_mut()
+                    .enumerate()
+                    .for_each(|(axis, score)| *score = *score / own + sharpness(axis) / other);
             }
         }
         findings

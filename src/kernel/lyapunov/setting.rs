@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Chart, Flaw, LinearLaw, Obligations, RegionOfAttraction};
+use super::{Chart, Flaw, Law, LinearLaw, Obligations, RegionOfAttraction};
 use crate::kernel::arithmetic::{Exact, Interval, Precision};
 use crate::kernel::program::Program;
 use crate::kernel::{Attraction, Function, Regulator, State, System};
@@ -18,15 +18,6 @@ pub struct Setting {
     pub in_readings: Option<Box<Self>>,
     pub attraction: Arc<Attraction>,
     pub precision: Precision,
-}
-
-/// A region's law in a [`Chart`]'s coordinates.
-pub struct Law {
-    pub exact: Function,
-    /// Encloses what an export gives, and the exact law too if the export is in float64.
-    pub exported: Function,
-    /// For each state, how far what an export's law reads may be from it.
-    pub read_errors: Vec<f64>,
 }
 
 impl Setting {

@@ -4,17 +4,13 @@
 //! weighed backwards, by the signed slope of an objective along its unit.
 
 use std::ops::Range;
-use std::sync::Arc;
 
-use super::piecewise::{Kind, Piecewise, Row, WIDTH, add_scaled};
+use super::budgets::NEGLIGIBLE;
+use super::tile::{Kind, Row, Tile, WIDTH, add_scaled};
 use crate::kernel::arithmetic::each;
 
 /// Bounds the rounding of a traced error, as a share of the one that is carried forwards.
 const ROUNDING: f64 = 1e-6;
-/// An error below this share of its kink's radius is not worth tracing.
-const NEGLIGIBLE: f64 = 2e-3;
-/// Once this many kinks have settled, the sizes behind an error are far too large.
-const STALE_KINKS: usize = 24;
 
 /// Where a unit of the whole function gets its error on a box.
 #[derive(Clone, Default)]
@@ -51,8 +47,8 @@ impl Trace {
 
     /// Works out the changes of some of the kept units, and gives the sums of their magnitudes.
     #[inline(always)]
-    fn follow(&mut self, whole: &Piecewise, live: &[usize], units: &[usize]) -> Row {
-        let weight = |origin: &Origin, source: usize| whole.weights[origin.rows.wrapping_add(source)][origin.lane];
+    fn follow(&mut self, weights: &[Row], live: &[usize], units: &[usize]) -> Row {
+        let weight = |origin: &Origin, source: usize| weights[origin.rows.wrapping_add(source)][origin.lane];
         self.changes.clear();
         for (lane, origin) in units.iter().map(|&unit| &self.kept[unit]).enumerate() {
             self.changes.resize(self.changes.len().max(origin.read.end), [0.0; WIDTH]);
@@ -73,14 +69,15 @@ impl Trace {
         total
     }
 
-    /// Gives the kinks of `restriction` their traced errors, and moves those of its outputs to its effects.
+    /// Gives the kinks among a restriction's `tiles` their traced errors, and moves those of its outputs to the result.
+    ///
+    /// `weights` are those of the whole function.
     #[inline(always)]
-    pub fn tighten(&mut self, whole: &Piecewise, live: &[usize], restriction: &mut Piecewise) {
-        let (inputs, tiles) = (whole.inputs(), &mut restriction.tiles);
+    pub fn tighten(&mut self, weights: &[Row], live: &[usize], tiles: &mut [Tile]) -> Effects {
         let places =
             tiles.iter().enumerate().flat_map(|(number, tile)| (0..tile.units).map(move |lane| (number, lane)));
         let places: Vec<_> = places.collect();
-        let first_output = restriction.radii.len() - inputs;
+        let first_output = places.partition_point(|place| tiles[place.0].kind != Kind::Output);
         let matters = |&unit: &usize| {
             let (tile, lane) = places[unit];
             tiles[tile].error[lane] > NEGLIGIBLE * tiles[tile].radius[lane]
@@ -88,7 +85,7 @@ impl Trace {
         let units: Vec<_> = (first_output..places.len()).chain((0..first_output).rev().filter(matters)).collect();
         let mut effects = Effects { changes: Vec::new(), totals: Vec::new(), kinks: first_output };
         for units in units.chunks(WIDTH) {
-            let totals = self.follow(whole, live, units);
+            let totals = self.follow(weights, live, units);
             for (&unit, total) in units.iter().zip(totals) {
                 let (tile, lane) = (&mut tiles[places[unit].0], places[unit].1);
                 let traced = if tile.kind == Kind::Output { 0.0 } else { total };
@@ -101,7 +98,7 @@ impl Trace {
                 effects.totals.push(totals);
             }
         }
-        restriction.effects = Some(Arc::new(effects));
+        effects
     }
 }
 
@@ -112,22 +109,17 @@ pub struct Effects {
     /// For each row of outputs, the sum of those changes' magnitudes.
     totals: Vec<Row>,
     /// How many kinks the restriction had on which they were traced.
-    kinks: usize,
-}
-
-impl Piecewise {
-    /// About the greatest error of an output, if that was sized on a far looser restriction, and else zero.
-    pub fn stale_error(&self) -> f64 {
-        let Some(effects) = self.effects.as_ref().filter(|own| own.kinks >= self.kinks() + STALE_KINKS) else {
-            return 0.0;
-        };
-        let outputs = self.tiles.iter().filter(|tile| tile.kind == Kind::Output).zip(&effects.totals);
-        let errors = outputs.flat_map(|(tile, totals)| (0..tile.units).map(|lane| tile.error[lane] + totals[lane]));
-        errors.fold(0.0, f64::max)
-    }
+    pub kinks: usize,
 }
 
 impl Effects {
+    /// About the greatest error of an output among `tiles`.
+    pub fn greatest(&self, tiles: &[Tile]) -> f64 {
+        let outputs = tiles.iter().filter(|tile| tile.kind == Kind::Output).zip(&self.totals);
+        let errors = outputs.flat_map(|(tile, totals)| (0..tile.units).map(|lane| tile.error[lane] + totals[lane]));
+        errors.fold(0.0, f64::max)
+    }
+
     /// Lowers the bounds `least` on the weighted sums of outputs in `mix` by what the errors can do to them.
     #[inline(always)]
     pub fn lower(&self, least: Row, mix: &[(usize, Row)]) -> Row {

@@ -1,13 +1,9 @@
 //! Shows that a label has one value on a box, with whichever relaxation suits it.
 
-use super::{Objectives, Piecewise, Relaxation, Relaxed, Row, Scratch, WIDTH};
+use super::budgets::{LABEL_SLOPE_WEIGHT, STALE_WEIGHT};
+use super::{Objectives, Piecewise, Relaxation, Relaxed, Restrictions, Row, WIDTH};
 use crate::kernel::arithmetic::{Interval, LANES, each};
 use crate::kernel::{Function, Label, ROUNDING};
-
-/// How much a bound's slope counts towards halving an axis, beside the slack that the axis causes.
-const SLOPE_WEIGHT: f64 = 0.5;
-/// A box is bounded afresh if it misses its label by less than this many of the rounding errors that it inherits.
-const STALE_WEIGHT: f64 = 4.0;
 
 pub enum Labeller {
     /// The scores.
@@ -25,9 +21,7 @@ pub struct LabelBounds<'l> {
     looseness: Vec<f64>,
     axes: usize,
     relaxed: Option<Relaxed<'l>>,
-    /// The restrictions to the last box of each level.
-    restrictions: Vec<Piecewise>,
-    scratch: Scratch,
+    restrictions: Restrictions,
     objectives: Objectives,
     values: [Vec<f64>; 2],
     mix: Vec<(usize, Row)>,
@@ -54,19 +48,17 @@ impl Labeller {
             Self::Kinked(function, _) => (None, function.inputs()),
             Self::Scores(relaxation, _) | Self::Cases(relaxation) => (Some(relaxation.batch()), relaxation.axes()),
         };
-        let (labels, branching_scores, looseness, restrictions, scratch, objectives, values, mix) = Default::default();
         LabelBounds {
             labeller: self,
-            labels,
-            branching_scores,
-            looseness,
+            labels: Vec::new(),
+            branching_scores: Vec::new(),
+            looseness: Vec::new(),
             axes,
             relaxed,
-            restrictions,
-            scratch,
-            objectives,
-            values,
-            mix,
+            restrictions: Restrictions::default(),
+            objectives: Objectives::default(),
+            values: Default::default(),
+            mix: Vec::new(),
         }
     }
 }
@@ -75,6 +67,13 @@ impl LabelBounds<'_> {
     /// The most boxes that [`Self::bound`] takes.
     pub fn batch_size(&self) -> usize {
         if self.relaxed.is_some() { LANES } else { 1 }
+    }
+
+    /// Makes `sides` the last box of level 0, without bounding it.
+    pub fn enter(&mut self, sides: &[Interval]) {
+        if let Labeller::Kinked(whole, _) = self.labeller {
+            self.restrictions.restrict(whole, sides, 0, true);
+        }
     }
 
     /// Each box comes with a level. In batches of one, a box above level 0 lies in the last one a level below.
@@ -93,7 +92,7 @@ impl LabelBounds<'_> {
         }
         let boxes: Vec<_> = boxes.collect();
         let Some(relaxed) = self.relaxed.as_mut().filter(|_| !boxes.is_empty()) else { return };
-        relaxed.run(|lane, var| var.state().map_or(ROUNDING, |axis| boxes[lane % boxes.len()].0.as_ref()[axis]));
+        relaxed.run_on(boxes.len(), ROUNDING, |lane, axis| boxes[lane].0.as_ref()[axis]);
         if let Labeller::Scores(_, count) = self.labeller {
             return self.least_of_smooth(*count);
         }
@@ -124,9 +123,7 @@ impl LabelBounds<'_> {
         level: usize,
         is_fresh: bool,
     ) -> Option<i64> {
-        self.restrictions.resize_with(self.restrictions.len().max(level + 1), Piecewise::default);
-        let (outer, [function, ..]) = self.restrictions.split_at_mut(level) else { return None };
-        outer.last().filter(|_| !is_fresh).unwrap_or(whole).restrict(sides, &mut self.scratch, function);
+        let function = self.restrictions.restrict(whole, sides, level, is_fresh);
         let [sources, scores] = &mut self.values;
         function.estimate(function.centre(), sources, scores);
         let least = (1..count).fold(0, |least, own| if scores[own] < scores[least] { own } else { least });
@@ -152,8 +149,8 @@ impl LabelBounds<'_> {
             let loose = |lane: usize| 1.0 - lead(lane) / (scores[rivals[lane]] - scores[least]);
             self.looseness[0] = (0..per_batch).map(loose).fold(1.0, f64::max);
             self.objectives.branching_scores(function, &self.mix, lane, &mut self.branching_scores);
-            for (axis, (branching_scores, side)) in self.branching_scores.iter_mut().zip(sides).enumerate() {
-                *branching_scores += SLOPE_WEIGHT * self.objectives.slope(lane, axis).abs() * side.radius();
+            for (axis, (score, side)) in self.branching_scores.iter_mut().zip(sides).enumerate() {
+                *score += LABEL_SLOPE_WEIGHT * self.objectives.slope(lane, axis).abs() * side.radius();
             }
             return None;
         }
@@ -180,11 +177,8 @@ impl LabelBounds<'_> {
                 let range = excess.range.get(lane);
                 self.labels[lane] = None;
                 self.looseness[lane] = self.looseness[lane].max(range.radius() / range.mid().abs());
-                for (axis, branching_scores) in
-                    self.branching_scores[lane * self.axes..][..self.axes].iter_mut().enumerate()
-                {
-                    *branching_scores +=
-                        excess.branching_scores(lane, axis) + SLOPE_WEIGHT * excess.rise(lane, axis).abs();
+                for (axis, score) in self.branching_scores[lane * self.axes..][..self.axes].iter_mut().enumerate() {
+                    *score += excess.branching_score(lane, axis, LABEL_SLOPE_WEIGHT);
                 }
             }
         }

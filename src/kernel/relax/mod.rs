@@ -3,6 +3,7 @@
 //! [`Relaxation`] takes any graph and works on a batch of boxes. [`Piecewise`] takes what is built from sums
 //! and kinks alone, such as a ReLU network, and gets cheaper as its box shrinks.
 
+pub(super) mod budgets;
 mod effects;
 mod labels;
 mod lines;
@@ -11,11 +12,13 @@ mod objective;
 mod piecewise;
 mod quadratic;
 mod smooth;
+mod tile;
 
 pub use labels::{LabelBounds, Labeller};
 pub use objective::Objectives;
-pub use piecewise::{Piecewise, Row, Scratch, WIDTH};
+pub use piecewise::{Piecewise, Restrictions, Scratch};
 pub use smooth::{Affine, Relaxation, Relaxed};
+pub use tile::{Row, WIDTH};
 
 /// Covers underflow.
 const TINY: f64 = 1e-140;

@@ -1,6 +1,7 @@
 //! Lower bounds on weighted sums of a restriction's outputs, one sum in each lane.
 
-use super::piecewise::{Kind, Piecewise, Row, Tile, WIDTH, add_scaled};
+use super::piecewise::Piecewise;
+use super::tile::{Kind, Row, Tile, WIDTH, add_scaled};
 use crate::kernel::arithmetic::{each, vectorized};
 
 #[derive(Default)]

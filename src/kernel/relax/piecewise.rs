@@ -9,40 +9,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::TINY;
+use super::budgets::STALE_KINKS;
 use super::effects::{Effects, Origin, Trace};
+use super::tile::{Growth, Kind, Row, Tile, WIDTH, add_scaled};
 use crate::kernel::arithmetic::{Interval, each, vectorized};
-
-/// How many units are bounded at once.
-pub const WIDTH: usize = 8;
-pub type Row = [f64; WIDTH];
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Kind {
-    /// Passes `z` on.
-    Linear,
-    Rectified,
-    Output,
-}
-
-/// Up to [`WIDTH`] units that do not read one another, nor do the others of their stage.
-#[derive(Clone, Debug)]
-pub(super) struct Tile {
-    pub kind: Kind,
-    pub stage: usize,
-    pub units: usize,
-    /// The number of its first unit as a source.
-    pub first_unit: usize,
-    pub sources: Range<usize>,
-    /// Where its rows of weights begin, one for each of `sources`.
-    pub first_row: usize,
-    pub bias: Row,
-    /// How far `z` may be from its form.
-    pub error: Row,
-    pub lean: Row,
-    pub radius: Row,
-    /// The most that `error` and rounding cost a bound for each unit of `z` that it uses.
-    pub toll: Row,
-}
 
 #[derive(Clone, Debug, Default)]
 pub struct Piecewise {
@@ -51,8 +21,10 @@ pub struct Piecewise {
     pub(super) radii: Vec<f64>,
     pub(super) tiles: Vec<Tile>,
     pub(super) weights: Vec<Row>,
-    /// How far each weight may be from its value. Empty if none is wider than rounding, as in a restriction.
+    /// For each weight, what its source adds to the error. Empty if all are zero, as in a restriction.
     pub(super) spreads: Vec<Row>,
+    /// For each tile, if there are spreads.
+    pub(super) growths: Vec<Growth>,
     /// What the spreads add to a restriction's outputs, beside their `error`.
     pub(super) effects: Option<Arc<Effects>>,
     /// The relative rounding error of its longest sum.
@@ -79,6 +51,23 @@ pub struct Scratch {
     trace: Trace,
 }
 
+/// Restrictions to ever smaller boxes, each made from the one before.
+#[derive(Default)]
+pub struct Restrictions {
+    levels: Vec<Piecewise>,
+    scratch: Scratch,
+}
+
+impl Restrictions {
+    /// Restricts `whole` to `sides`. Unless `is_fresh`, they must lie in the last box of the level below.
+    pub fn restrict(&mut self, whole: &Piecewise, sides: &[Interval], level: usize, is_fresh: bool) -> &Piecewise {
+        self.levels.resize_with(self.levels.len().max(level + 1), Piecewise::default);
+        let (outer, inner) = self.levels.split_at_mut(level);
+        outer.last().filter(|_| !is_fresh).unwrap_or(whole).restrict(sides, &mut self.scratch, &mut inner[0]);
+        &inner[0]
+    }
+}
+
 /// What is known of a tile's `z` on the box.
 struct Bounds {
     lo: Row,
@@ -89,14 +78,9 @@ struct Bounds {
     fresh: Row,
 }
 
-#[inline(always)]
-pub(super) fn add_scaled(sum: &mut Row, factor: f64, row: &Row) {
-    *sum = each(|lane| sum[lane] + factor * row[lane]);
-}
-
 /// How far the forms, whose first row is the constant, may be from that constant.
 #[inline(always)]
-pub(super) fn reach(forms: &[Row], radii: &[f64]) -> Row {
+fn reach(forms: &[Row], radii: &[f64]) -> Row {
     let mut sum = [0.0; WIDTH];
     for (row, &radius) in forms[1..].iter().zip(radii) {
         add_scaled(&mut sum, radius, &each(|lane| row[lane].abs()));
@@ -131,17 +115,15 @@ impl Scratch {
         }
     }
 
-    /// A tile's own error, with what the spreads of its weights add.
+    /// The error that a tile's spreads cause, where `z` is at most `size` without it.
     #[inline(always)]
-    fn own_error(&self, tile: &Tile, spreads: &[Row]) -> Row {
-        let mut error = tile.error;
-        if !spreads.is_empty() {
-            for position in self.read.clone() {
-                let row = tile.first_row + self.live[position] - tile.sources.start;
-                add_scaled(&mut error, self.trace.sizes[position], &spreads[row]);
-            }
+    fn spread_error(&self, tile: &Tile, spreads: &[Row], growth: &Growth, size: Row) -> Row {
+        let mut total: Row = each(|lane| growth.floor[lane] + growth.share[lane] * size[lane]);
+        let spreads = &spreads[tile.first_row..][..tile.sources.len()];
+        for (source, &size) in self.live[self.read.clone()].iter().zip(&self.trace.sizes[self.read.clone()]) {
+            add_scaled(&mut total, size, &spreads[source - tile.sources.start]);
         }
-        error
+        each(|lane| (growth.least_rate[lane] + growth.step[lane] * self.read.len() as f64) * total[lane])
     }
 
     /// Works out a tile's forms of `length` rows, and adds to `doubt` what its sources pass on.
@@ -185,6 +167,12 @@ impl Piecewise {
         self.radii.len() - self.inputs()
     }
 
+    /// About the greatest error of an output, if that was sized on a looser restriction, and else zero.
+    pub fn stale_error(&self) -> f64 {
+        let stale = self.effects.as_ref().filter(|own| own.kinks >= self.kinks() + STALE_KINKS);
+        stale.map_or(0.0, |effects| effects.greatest(&self.tiles))
+    }
+
     /// Makes `into` this function on `sides`, which must lie in its own box.
     pub fn restrict(&self, sides: &[Interval], scratch: &mut Scratch, into: &mut Self) {
         vectorized(
@@ -193,14 +181,14 @@ impl Piecewise {
                 self.begin(sides, scratch, into);
                 let (mut stage, mut known) = (0, sides.len());
                 let has_spreads = !self.spreads.is_empty();
-                for tile in &self.tiles {
+                for (number, tile) in self.tiles.iter().enumerate() {
                     if tile.stage != stage {
                         (stage, known) = (tile.stage, into.radii.len());
                     }
                     scratch.read = tile.among(&scratch.live);
-                    let own = scratch.own_error(tile, &self.spreads);
-                    let doubt = scratch.multiply(tile, &self.weights, 1 + known, own);
-                    let bounds = into.bound_tile(tile, own, doubt, scratch);
+                    let doubt = scratch.multiply(tile, &self.weights, 1 + known, tile.error);
+                    let spreads = has_spreads.then(|| (&self.spreads[..], &self.growths[number]));
+                    let bounds = into.bound_tile(tile, doubt, spreads, scratch);
                     for lane in 0..tile.units {
                         // Most units of a whole network are zero on a small box.
                         if !(tile.kind == Kind::Rectified && bounds.hi[lane] <= 0.0 && tile.radius[lane] == 0.0) {
@@ -209,7 +197,7 @@ impl Piecewise {
                     }
                 }
                 if has_spreads {
-                    scratch.trace.tighten(self, &scratch.live, into);
+                    into.effects = Some(Arc::new(scratch.trace.tighten(&self.weights, &scratch.live, &mut into.tiles)));
                 }
             },
         );
@@ -244,9 +232,17 @@ impl Piecewise {
     }
 
     #[inline(always)]
-    fn bound_tile(&self, tile: &Tile, own: Row, doubt: Row, Scratch { forms, spare, .. }: &mut Scratch) -> Bounds {
-        let (centre, spread) = (forms[0], reach(forms, &self.radii));
+    fn bound_tile(&self, tile: &Tile, doubt: Row, spreads: Option<(&[Row], &Growth)>, scratch: &mut Scratch) -> Bounds {
+        let (centre, spread) = (scratch.forms[0], reach(&scratch.forms, &self.radii));
         let size: Row = each(|lane| centre[lane].abs() + spread[lane]);
+        let added = match spreads {
+            Some((spreads, growth)) => {
+                scratch.spread_error(tile, spreads, growth, each(|lane| size[lane] + doubt[lane]))
+            }
+            None => [0.0; WIDTH],
+        };
+        let doubt: Row = each(|lane| doubt[lane] + added[lane]);
+        let Scratch { forms, spare, .. } = scratch;
         let rounded: Row = each(|lane| self.rounding * (doubt[lane] + size[lane] + tile.bias[lane].abs()) + TINY);
         let error: Row = each(|lane| doubt[lane] + rounded[lane]);
         let mut lo: Row = each(|lane| centre[lane] - spread[lane] - error[lane]);
@@ -262,7 +258,7 @@ impl Piecewise {
                 *end = each(|lane| if least[lane] > sign * end[lane] { sign * least[lane] } else { end[lane] });
             }
         }
-        Bounds { lo, hi, size, error, fresh: each(|lane| own[lane] + rounded[lane]) }
+        Bounds { lo, hi, size, error, fresh: each(|lane| tile.error[lane] + added[lane] + rounded[lane]) }
     }
 
     /// Gives a unit of the function that is being restricted its form, and keeps it if its sign is open.
@@ -370,24 +366,4 @@ fn mix<const UNITS: usize>(form: &mut Row, weights: &Row, factors: &[Row; WIDTH]
         add_scaled(&mut sum, weights[unit], &factors[unit]);
     }
     *form = sum;
-}
-
-impl Tile {
-    pub fn new(kind: Kind, stage: usize, first_unit: usize, sources: Range<usize>, first_row: usize) -> Self {
-        let [bias, error, lean, radius, toll] = [[0.0; WIDTH]; 5];
-        Self { kind, stage, units: 0, first_unit, sources, first_row, bias, error, lean, radius, toll }
-    }
-
-    /// The positions of its sources among `live`, which rises.
-    #[inline(always)]
-    fn among(&self, live: &[usize]) -> Range<usize> {
-        let [start, end] = [self.sources.start, self.sources.end].map(|at| live.partition_point(|&own| own < at));
-        start..end
-    }
-
-    /// The slope of the line that is exact on the larger part of a unit's range.
-    #[inline(always)]
-    pub fn likelier_side(&self, unit: usize) -> f64 {
-        f64::from(self.lean[unit] > 0.5) - self.lean[unit]
-    }
 }

@@ -133,7 +133,7 @@ impl Images<'_> {
                 branching_scores
                     .iter_mut()
                     .enumerate()
-                    .for_each(|(lane, own)| *own += form.branching_scores(lane, axis) / widths[state]);
+                    .for_each(|(lane, own)| *own += form.branching_score(lane, axis, 0.0) / widths[state]);
             }
             self.step[state] = *self.relaxed.range(states + inputs + state);
             if let Some(flow) = &self.flow {

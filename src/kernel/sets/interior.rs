@@ -1,9 +1,12 @@
 //! Looks for a box on which a condition holds throughout.
 
+use super::cover::{Order, Outcome, cover};
+use super::{Sides, halved};
 use crate::kernel::arithmetic::{Interval, LANES, Truth};
 use crate::kernel::relax::Relaxation;
-use crate::kernel::{Function, Tape, Var};
+use crate::kernel::{Function, Tape};
 
+/// The editor asks on each change, so a search ends within milliseconds.
 const MAX_BATCHES: usize = 2000;
 /// How often one axis is halved at most.
 const MAX_HALVINGS: usize = 44;
@@ -39,51 +42,41 @@ pub fn find_interior(condition: &Function, ranges: &[Interval]) -> Interior {
 
 /// Halves undecided boxes, by turns the widest and the narrowest: a region may be small, or thin.
 fn search(tape: &Tape, conditions: usize, ranges: &[Interval]) -> Interior {
-    if tape.vars().iter().any(|var| var.state().is_none()) {
+    let Some(whole) = tape.vars().iter().map(|var| Some(ranges[var.state()?])).collect::<Option<Sides>>() else {
         return Interior::NotFound;
-    }
-    let range_of = |var: &Var| var.state().map_or(Interval::UNDEFINED, |state| ranges[state]);
-    let mut open = std::collections::VecDeque::from([(tape.vars().iter().map(range_of).collect::<Vec<_>>(), 0)]);
-    let (mut batch, mut verdict) = (tape.batch(), Interior::Empty);
-    for round in 0..MAX_BATCHES {
-        let count = open.len().min(LANES);
-        let boxes: Vec<_> =
-            if round % 2 == 0 { open.drain(..count) } else { open.drain(open.len() - count..) }.collect();
-        if boxes.is_empty() {
-            return verdict;
-        }
+    };
+    let mut batch = tape.batch();
+    let mut batches_left = MAX_BATCHES;
+    let mut verdict = Interior::Empty;
+    let covered = cover([(whole, 0)], Order::BothEnds(LANES), |boxes, _| {
+        batches_left = batches_left.checked_sub(1).ok_or(Interior::NotFound)?;
         for (lane, (sides, _)) in boxes.iter().enumerate() {
             sides.iter().enumerate().for_each(|(slot, &side)| batch.slot(slot).set(lane, side));
         }
         batch.run();
-        for (lane, (sides, depth)) in boxes.into_iter().enumerate() {
-            let truths = || (0..conditions).map(|output| batch.output(output).get(lane).truth());
-            if truths().all(|truth| truth == Truth::Always) {
-                return Interior::Found(sides.iter().map(|side| side.mid()).collect());
-            } else if truths().any(|truth| truth == Truth::Never) {
-                continue;
-            } else if depth >= MAX_HALVINGS * sides.len() {
-                verdict = Interior::NotFound;
-                continue;
+        let outcome = |(lane, (sides, depth)): (usize, &(Sides, usize))| {
+            let truths = (0..conditions).map(|output| batch.output(output).get(lane).truth());
+            match truths.fold(Truth::Always, Truth::min) {
+                Truth::Always => Err(Interior::Found(sides.iter().map(|side| side.mid()).collect())),
+                Truth::Never => Ok(Outcome::Settled),
+                _ if *depth >= MAX_HALVINGS * sides.len() => {
+                    verdict = Interior::NotFound;
+                    Ok(Outcome::Settled)
+                }
+                _ => Ok(Outcome::Halved(halved(sides, depth % sides.len()).map(|half| (half, depth + 1)))),
             }
-            let axis = depth % sides.len();
-            let (side, middle) = (sides[axis], sides[axis].mid());
-            for half in [Interval::new(side.lo, middle), Interval::new(middle, side.hi)] {
-                let mut child = sides.clone();
-                child[axis] = half;
-                open.push_back((child, depth + 1));
-            }
-        }
-    }
-    Interior::NotFound
+        };
+        boxes.iter().enumerate().map(outcome).collect()
+    });
+    covered.err().unwrap_or(verdict)
 }
 
 impl Relaxation {
     /// For each box, what is known there of all of the outputs together, which are conditions on the states.
-    pub fn truths(&self, boxes: &[Vec<Interval>]) -> Vec<Truth> {
+    pub fn truths(&self, boxes: &[Sides]) -> Vec<Truth> {
         let mut relaxed = self.batch();
-        let batch = |boxes: &[Vec<Interval>]| {
-            relaxed.run(|lane, var| var.state().map_or(Interval::UNDEFINED, |axis| boxes[lane % boxes.len()][axis]));
+        let batch = |boxes: &[Sides]| {
+            relaxed.run_on(boxes.len(), Interval::UNDEFINED, |lane, axis| boxes[lane][axis]);
             let truth = |lane: usize| {
                 (0..self.outputs()).fold(Truth::Always, |all, output| all.min(relaxed.range(output).get(lane).truth()))
             };
@@ -95,24 +88,17 @@ impl Relaxation {
 
 /// False if `conditions` fail on each part of a box, which is halved on `axes` in turn while at most `max_open`
 /// parts are undecided.
-pub fn may_hold_in_parts(conditions: &Relaxation, sides: Vec<Interval>, axes: &[usize], max_open: usize) -> bool {
-    let mut open = vec![sides];
-    for &axis in axes.iter().cycle().take(MAX_HALVINGS * axes.len()) {
-        let halves = |sides: &Vec<Interval>| {
-            let Interval { lo, hi } = sides[axis];
-            [(lo, sides[axis].mid()), (sides[axis].mid(), hi)]
-                .map(|(lo, hi)| [&sides[..axis], &[Interval { lo, hi }], &sides[axis + 1..]].concat())
+pub fn may_hold_in_parts(conditions: &Relaxation, sides: Sides, axes: &[usize], max_open: usize) -> bool {
+    let mut turns = axes.iter().cycle().take(MAX_HALVINGS * axes.len());
+    let covered = cover([sides], Order::All, |parts, _| {
+        let truths = conditions.truths(parts);
+        let open = truths.iter().filter(|&&truth| truth != Truth::Never).count();
+        let axis = turns.next().filter(|_| open <= max_open && !truths.contains(&Truth::Always));
+        let outcome = |(part, truth): (&Sides, Truth)| match truth {
+            Truth::Never => Ok(Outcome::Settled),
+            _ => axis.map(|&axis| Outcome::Halved(halved(part, axis))).ok_or(()),
         };
-        let parts: Vec<_> = open.iter().flat_map(halves).collect();
-        let truths = conditions.truths(&parts);
-        open = parts
-            .into_iter()
-            .zip(&truths)
-            .filter_map(|(part, &truth)| (truth != Truth::Never).then_some(part))
-            .collect();
-        if open.is_empty() || open.len() > max_open || truths.contains(&Truth::Always) {
-            break;
-        }
-    }
-    !open.is_empty()
+        parts.iter().zip(truths).map(outcome).collect()
+    });
+    covered.is_err()
 }

@@ -1,5 +1,6 @@
 //! Sets of states, what a condition comes to on them, and their images under a step.
 
+pub mod cover;
 mod emptiness;
 mod feedback;
 mod grid;
@@ -12,4 +13,4 @@ pub use feedback::{Feedback, Images};
 pub use grid::{Axis, Coordinates, Covers, Floats, Grid, Splits, for_each_in_box, views};
 pub use interior::{Interior, find_interior, may_hold_in_parts};
 pub use motion::{Motion, motions};
-pub use pieces::{Piece, Sides, axis_to_split};
+pub use pieces::{Piece, Sides, axis_to_split, halved};

@@ -34,14 +34,19 @@ impl Piece {
         })
     }
 
-    /// The axis with room and the highest branching score, unless another lags far behind it.
-    pub fn axis_to_split(&self, has_room: impl Fn(&usize) -> bool, branching_scores: &[f64]) -> Option<usize> {
+    /// The axis with the highest branching score that is below its `max_halvings`, unless another lags far behind it.
+    pub fn axis_to_split(&self, max_halvings: impl Fn(usize) -> u32, branching_scores: &[f64]) -> Option<usize> {
         /// A score is only an estimate, and may never fall on an axis that matters.
         const MAX_LEAD: u32 = 12;
-        let axes = || (0..self.0.len()).filter(&has_room);
+        let axes = || (0..self.0.len()).filter(|&axis| self.halvings(axis) < max_halvings(axis));
         let least = axes().map(|axis| self.halvings(axis)).min()?;
         let axes = axes().filter(|&axis| self.halvings(axis) < least + MAX_LEAD);
         axis_to_split(axes, |axis| branching_scores[axis], |axis| -f64::from(self.halvings(axis)))
+    }
+
+    /// The halves on the best axis that can still be halved.
+    pub fn split(&self, branching_scores: &[f64]) -> Option<[Self; 2]> {
+        self.axis_to_split(|_| Self::MAX_HALVINGS, branching_scores).map(|axis| self.halves(axis))
     }
 
     /// Neighbours share the very same float as a face, so pieces leave no gap.
@@ -69,6 +74,14 @@ impl Piece {
     pub fn sides(&self, ranges: &[Interval]) -> Sides {
         self.0.iter().zip(ranges).map(|(&code, &range)| Self::side(code, range)).collect()
     }
+}
+
+/// The two halves of a box, which share the face between them.
+pub fn halved(sides: &[Interval], axis: usize) -> [Sides; 2] {
+    let mut halves = [Sides::from(sides), Sides::from(sides)];
+    halves[0][axis].hi = sides[axis].mid();
+    halves[1][axis].lo = sides[axis].mid();
+    halves
 }
 
 /// The axis among `axes` with the highest score. Without any, it is the one that is `wider`.

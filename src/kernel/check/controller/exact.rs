@@ -4,8 +4,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::ranks::Map;
-use super::steps::Part;
+use super::ranks::{Map, Part};
 use crate::kernel::arithmetic::{Binary, End, Exact, ExactInterval, Interval};
 use crate::kernel::{Graph, System, Tape, Var, motions};
 

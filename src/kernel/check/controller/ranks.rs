@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::kernel::{Axis, Coordinates, Grid, Splits, Status};
+use crate::kernel::{Axis, Coordinates, Grid, Piece, Splits, Status};
 
 /// Ranks, as pairs of a rank and how often it repeats.
 ///
@@ -75,6 +75,15 @@ pub fn status(rank: Rank) -> Status {
 
 /// The first and the last fine index on each axis. Periodic ones need not be wrapped.
 pub type Block = smallvec::SmallVec<[[i64; 2]; 6]>;
+
+/// A box in a cell, all of whose pieces have one rank.
+#[derive(Clone)]
+pub struct Part {
+    pub cell: usize,
+    pub at: Coordinates,
+    pub piece: Piece,
+    pub rank: Rank,
+}
 
 /// How many cells have each status throughout, as `summary.json` counts them.
 #[derive(Default)]

@@ -3,12 +3,11 @@
 use rayon::prelude::*;
 
 use super::ranks::{Block, Map, Rank, UNCERTIFIED};
-use crate::kernel::arithmetic::{End, ExactInterval, Interval, LANES, Truth};
+use crate::kernel::arithmetic::{End, ExactInterval, LANES, Truth};
+use crate::kernel::check::budgets::{MAX_EXACT_COST, MAX_OPEN_PARTS};
+use crate::kernel::cover::{Order, Outcome, cover};
 use crate::kernel::relax::Relaxation;
-use crate::kernel::{Coordinates, Function, Region, Tape, may_hold_in_parts};
-
-/// A piece on which a condition stays open is cut into at most this many boxes.
-const MAX_PARTS: usize = 4096;
+use crate::kernel::{Coordinates, Function, Region, Sides, Tape, may_hold_in_parts};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Contact {
@@ -26,15 +25,11 @@ struct Condition<'c> {
 }
 
 impl Condition<'_> {
-    fn sides(&self, block: &Block) -> Vec<Interval> {
+    fn sides(&self, block: &Block) -> Sides {
         let side = |(axis, [first, last]): (&crate::kernel::Axis, &[i64; 2])| {
             axis.cell(*first as usize).hull(axis.cell(*last as usize))
         };
         self.map.fine.axes.iter().zip(block).map(side).collect()
-    }
-
-    fn may_hold(&self, boxes: &[Vec<Interval>]) -> Vec<bool> {
-        self.relaxation.truths(boxes).into_iter().map(|truth| truth != Truth::Never).collect()
     }
 
     /// Only exact ends show that a region which touches a face stays out.
@@ -67,41 +62,30 @@ impl Condition<'_> {
 
 /// A piece with a rank among `ranks` that `condition` is not shown to keep out of.
 pub fn find(map: &Map, condition: &Function, ranks: [Rank; 2], contact: Contact) -> Option<Coordinates> {
-    /// Exact arithmetic gains nothing on a network, and is slow there.
-    const MAX_EXACT_COST: usize = 100_000;
     let tape = condition.tape();
-    let (axes, relaxation) =
-        (tape.vars().iter().filter_map(|var| var.state()).collect(), Relaxation::new(condition, map.halvings.len()));
-    let condition = Condition { map, tape, relaxation, axes };
-    let (mut open, is_cheap) = (vec![map.whole()], condition.tape.cost() < MAX_EXACT_COST);
-    while !open.is_empty() {
-        let blocks = open.split_off(open.len().saturating_sub(8 * LANES));
-        let may_hold = condition.may_hold(&blocks.iter().map(|block| condition.sides(block)).collect::<Vec<_>>());
-        for block in blocks.iter().zip(may_hold).filter_map(|(block, may)| may.then_some(block)) {
-            let Some(piece) = map.find(block, ranks) else { continue };
-            let is_within_cell = condition
-                .axes
-                .iter()
-                .all(|&axis| block[axis][0] >> map.halvings[axis] == block[axis][1] >> map.halvings[axis]);
-            if is_within_cell && is_cheap && !condition.may_hold_exactly(block, contact) {
-                continue;
-            }
-            match condition.halves(block) {
-                Some(halves) => open.extend(halves),
-                None if may_hold_in_parts(
-                    &condition.relaxation,
-                    condition.sides(block),
-                    &condition.axes,
-                    MAX_PARTS,
-                ) =>
-                {
-                    return Some(piece);
-                }
-                None => {}
-            }
+    let axes = tape.vars().iter().filter_map(|var| var.state()).collect();
+    let is_cheap = tape.cost() < MAX_EXACT_COST;
+    let condition = Condition { map, tape, relaxation: Relaxation::new(condition, map.halvings.len()), axes };
+    let Condition { relaxation, axes, .. } = &condition;
+    let outcome = |(block, truth): (&Block, Truth)| {
+        let Some(piece) = (truth != Truth::Never).then(|| map.find(block, ranks)).flatten() else {
+            return Ok(Outcome::Settled);
+        };
+        let is_one_cell = |&axis: &usize| block[axis][0] >> map.halvings[axis] == block[axis][1] >> map.halvings[axis];
+        if is_cheap && axes.iter().all(is_one_cell) && !condition.may_hold_exactly(block, contact) {
+            return Ok(Outcome::Settled);
         }
-    }
-    None
+        match condition.halves(block) {
+            Some(halves) => Ok(Outcome::Halved(halves)),
+            None if may_hold_in_parts(relaxation, condition.sides(block), axes, MAX_OPEN_PARTS) => Err(piece),
+            None => Ok(Outcome::Settled),
+        }
+    };
+    let covered = cover([map.whole()], Order::Newest(8 * LANES), |blocks, _| {
+        let sides: Vec<_> = blocks.iter().map(|block| condition.sides(block)).collect();
+        blocks.iter().zip(relaxation.truths(&sides)).map(outcome).collect()
+    });
+    covered.err()
 }
 
 /// The spec's obstacles, for the pieces that a true flow passes through between two samples.

@@ -4,26 +4,13 @@ use std::sync::OnceLock;
 
 use super::exact::{Exactly, Memo, Motions};
 use super::networks::{Law, Networks};
-use super::ranks::{Block, Map, Rank, SAFE, UNCERTIFIED};
+use super::ranks::{Block, Map, Part, Rank, SAFE, UNCERTIFIED};
 use super::regions::Obstacles;
 use crate::kernel::arithmetic::{Interval, LANES, Lanes, Precision};
+use crate::kernel::check::budgets::{CELLS_PER_TASK, HALVINGS_PER_PIECE, MAX_HALVINGS, SPARE_HALVINGS};
+use crate::kernel::cover::{Order, Outcome, cover};
 use crate::kernel::{Coordinates, Feedback, Floats, Images, Piece, Sides, System, Tape, Var};
 use crate::parallel::in_tasks;
-
-const CELLS_PER_TASK: usize = 2048;
-/// A task gives up after this many halvings below the pieces, and this many more for each of its pieces.
-const SPARE_HALVINGS: usize = 400_000;
-const HALVINGS_PER_PIECE: usize = 256;
-const MAX_HALVINGS: u32 = 24;
-
-/// A box in a cell, all of whose pieces have one rank.
-#[derive(Clone)]
-pub struct Part {
-    pub cell: usize,
-    pub at: Coordinates,
-    pub piece: Piece,
-    rank: Rank,
-}
 
 pub enum Fault {
     /// A discrete input's network gives something other than one of its values.
@@ -265,12 +252,7 @@ impl<'s> Steps<'s> {
         let of_plant: Floats =
             worker.images.branching_scores.iter().map(|branching_scores| branching_scores[lane]).collect();
         let branching_scores = if depth % 2 == 0 && law.iter().any(|&own| own > 0.0) { law } else { &of_plant };
-        self.map
-            .splits
-            .0
-            .get(depth)
-            .copied()
-            .or_else(|| part.piece.axis_to_split(|&axis| part.piece.halvings(axis) < MAX_HALVINGS, branching_scores))
+        self.map.splits.0.get(depth).copied().or_else(|| part.piece.axis_to_split(|_| MAX_HALVINGS, branching_scores))
     }
 
     /// How many boxes it bounded.
@@ -280,7 +262,8 @@ impl<'s> Steps<'s> {
         forms: &Motions,
         worker: &mut Worker<'_>,
     ) -> Result<usize, Failure> {
-        let (mut open, whole) = (Vec::new(), Piece::whole(self.system.states.len()));
+        let whole = Piece::whole(self.system.states.len());
+        let mut open = Vec::new();
         for cell in cells.rev().filter(|&cell| !matches!(self.map.of_cell(cell), [0 | UNCERTIFIED])) {
             self.parts(
                 Part { cell, at: self.map.coordinates(cell), piece: whole.clone(), rank: 0 },
@@ -288,23 +271,21 @@ impl<'s> Steps<'s> {
                 &mut open,
             );
         }
-        let (mut spare, mut bounded) = (SPARE_HALVINGS + HALVINGS_PER_PIECE * open.len(), 0);
-        while !open.is_empty() {
-            let parts = open.split_off(open.len().saturating_sub(LANES));
-            bounded += parts.len();
-            for (lane, (part, outcome)) in parts.iter().zip(self.check(&parts, forms, worker)).enumerate() {
-                let Err(fault) = outcome else { continue };
+        let mut spare = SPARE_HALVINGS + HALVINGS_PER_PIECE * open.len();
+        cover(open, Order::Newest(LANES), |parts, _| {
+            let verdicts = self.check(parts, forms, worker);
+            let outcome = |(lane, (part, verdict)): (usize, (&Part, Result<(), Fault>))| {
+                let Err(fault) = verdict else { return Ok(Outcome::Settled) };
                 spare -= usize::from(spare > 0 && part.piece.depth() >= self.map.splits.0.len());
-                let Some(axis) =
-                    self.axis_to_split(part, worker, lane).filter(|_| spare > 0 && !matches!(fault, Fault::Input(_)))
-                else {
+                let may_halve = spare > 0 && !matches!(fault, Fault::Input(_));
+                let Some(axis) = self.axis_to_split(part, worker, lane).filter(|_| may_halve) else {
                     let place = (0..part.at.len()).map(|axis| self.side(part, axis).1.mid()).collect();
                     return Err(Failure { place, rank: part.rank, fault });
                 };
-                open.extend(part.piece.halves(axis).map(|piece| Part { piece, ..part.clone() }));
-            }
-        }
-        Ok(bounded)
+                Ok(Outcome::Halved(part.piece.halves(axis).map(|piece| Part { piece, ..part.clone() })))
+            };
+            parts.iter().zip(verdicts).enumerate().map(outcome).collect()
+        })
     }
 
     /// How many boxes it bounded, or else the first failure.

@@ -1,12 +1,10 @@
 //! From a graph to the steps of a [`Relaxation`].
 
-use super::{MAX_SHORT_SUM, Relaxation, Step};
+use super::{Relaxation, Step};
 use crate::kernel::arithmetic::Noise;
 use crate::kernel::arithmetic::{Binary, Exact, Interval, Unary};
+use crate::kernel::relax::budgets::{MAX_QUADRATIC_AXES, MAX_SHORT_SUM};
 use crate::kernel::{Function, Graph, Id, Node, Var};
-
-/// With more axes than this, a sum of products costs too much as a quadratic.
-const MAX_QUADRATIC_AXES: usize = 12;
 
 /// The factors and the weight of each term, if `id` is a sum of several products and nothing else.
 fn products(graph: &Graph, id: Id) -> Option<Vec<([Id; 2], Interval)>> {

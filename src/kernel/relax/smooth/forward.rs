@@ -1,9 +1,10 @@
 //! The forward pass: each node's form, range and error.
 
-use super::{Facts, Floats, MAX_SHORT_SUM, Relaxed, Step, Term, add_scaled, masked, second_order, spread};
+use super::{Facts, Floats, Relaxed, Step, Term, add_scaled, masked, second_order, spread};
 use crate::kernel::Var;
 use crate::kernel::arithmetic::Noise;
 use crate::kernel::arithmetic::{Binary, Interval, LANES, Lanes, Unary, each, vectorized};
+use crate::kernel::relax::budgets::MAX_SHORT_SUM;
 use crate::kernel::relax::lines::Line;
 use crate::kernel::relax::quadratic::discs;
 use crate::kernel::relax::{TINY, rounding};
@@ -52,6 +53,11 @@ impl Lines {
 }
 
 impl Relaxed<'_> {
+    /// Runs on `count` boxes of the states, which spare lanes repeat. Any other variable lies in `others`.
+    pub fn run_on(&mut self, count: usize, others: Interval, side: impl Fn(usize, usize) -> Interval) {
+        self.run(|lane, var| var.state().map_or(others, |axis| side(lane % count, axis)));
+    }
+
     /// Works out every node's form. `value` gives a variable's interval in a lane.
     pub fn run(&mut self, value: impl Fn(usize, Var) -> Interval) {
         for (step, facts) in self.relaxation.steps.iter().zip(&mut self.facts) {

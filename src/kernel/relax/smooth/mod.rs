@@ -14,9 +14,6 @@ use crate::kernel::arithmetic::{Binary, Interval, LANES, Lanes, Unary, each};
 
 pub(super) type Floats = [f64; LANES];
 
-/// Intervals add little to the form of a longer sum.
-const MAX_SHORT_SUM: usize = 6;
-
 #[derive(Clone, Debug)]
 pub(super) enum Step {
     Axis(usize),
@@ -90,9 +87,9 @@ impl Affine<'_> {
         self.form[1 + axis].0[lane]
     }
 
-    /// About how much of the error is due to an axis's width.
-    pub fn branching_scores(&self, lane: usize, axis: usize) -> f64 {
-        self.branching_scores[axis].0[lane]
+    /// About how much of the error is due to an axis's width, plus `slope_weight` times the rise along it.
+    pub fn branching_score(&self, lane: usize, axis: usize, slope_weight: f64) -> f64 {
+        self.branching_scores[axis].0[lane] + masked(slope_weight, self.rise(lane, axis).abs())
     }
 }
 
