@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::kernel::arithmetic::{Interval, Truth};
-use crate::kernel::{Feedback, Function, Region, System, Tape, Var};
+use crate::kernel::{AffinePost, Feedback, Function, Post, Region, System, Tape, Var};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Violation {
@@ -75,7 +75,8 @@ impl<'r> Replay<'r> {
 
     /// None unless `state` is in `start`, and breaks the spec within `max_steps` under these constant `disturbances`.
     pub fn run(&self, state: &[f64], disturbances: &[f64], max_steps: usize) -> Option<Counterexample> {
-        let (system, mut images) = (self.system, self.feedback.images());
+        let system = self.system;
+        let mut post = AffinePost::new(self.feedback);
         ([state.len(), disturbances.len()] == [system.states.len(), system.disturbances.len()]).then_some(())?;
         let mut sides: Vec<_> = state.iter().copied().map(Interval::point).collect();
         let mut values = system.disturbances.iter().zip(disturbances);
@@ -93,7 +94,7 @@ impl<'r> Replay<'r> {
             } else if may_arrive {
                 return None;
             }
-            images.bound(|_, var| match var {
+            let images = post.post(|_, var| match var {
                 Var::State(axis) => sides[axis],
                 Var::Disturbance(index) => Interval::point(disturbances[index]),
                 _ => Interval::UNDEFINED,

@@ -5,7 +5,7 @@ use nalgebra::DMatrix;
 use super::matrix::{Matrix, column, exactly, norm, product, sum};
 use super::{Chart, Jacobian};
 use crate::kernel::arithmetic::Interval;
-use crate::kernel::{Feedback, Function, Var};
+use crate::kernel::{AffinePost, Feedback, Function, Post, Var};
 
 const MAX_SERIES_TERMS: usize = 400;
 /// The radii, as shares of the ranges, between which the equilibrium and the core are looked for.
@@ -68,8 +68,9 @@ impl<'n> Neighbourhood<'n> {
     /// On a box around the equilibrium, the step is one of these matrices times the offset from it.
     fn step_jacobian(&self, sides: &[Interval]) -> Option<Matrix> {
         let Some(flow) = &self.chart.system.flow else { return Some(self.field(sides, sides).2) };
-        let mut images = self.feedback.images();
-        images.bound(|_, var| if let Var::State(state) = var { sides[state] } else { self.chart.nominal(var) });
+        let mut post = AffinePost::new(&self.feedback);
+        let images =
+            post.post(|_, var| if let Var::State(state) = var { sides[state] } else { self.chart.nominal(var) });
         let flowpipe: Vec<_> =
             images.flowpipe.iter().zip(sides).map(|(flowpipe, side)| flowpipe.get(0).hull(*side)).collect();
         // At the ends of its range a state may be held, and the rates then say nothing.

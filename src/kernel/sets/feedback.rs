@@ -1,46 +1,25 @@
-//! A plant under a given law: its step as a graph, and on boxes.
+//! A plant under a given law: its step as a graph.
 
-use crate::kernel::arithmetic::{Exact, Interval, LANES, Lanes, Precision};
+use crate::kernel::arithmetic::{Exact, Interval, Precision};
 use crate::kernel::program::Program;
-use crate::kernel::relax::{Relaxation, Relaxed};
-use crate::kernel::{Batch, Function, Graph, Limits, System, Tape, Var};
-
-const UNLIMITED: Interval = Interval { lo: f64::MIN, hi: f64::MAX };
+use crate::kernel::relax::Relaxation;
+use crate::kernel::{Function, Graph, Limits, System, Tape, Var};
 
 /// A plant in closed loop with a law.
 pub struct Feedback {
-    states: usize,
-    inputs: usize,
+    pub(super) states: usize,
+    pub(super) inputs: usize,
     /// Each state's next value, then each input, then each state's step.
-    relaxation: Relaxation,
+    pub(super) relaxation: Relaxation,
     /// Each state's next value before [`Self::limits`] apply, then each input.
     pub step: Function,
-    flow: Option<Tape>,
-    has_kinks: bool,
+    pub(super) flow: Option<Tape>,
+    pub(super) has_kinks: bool,
     pub limits: Vec<Limits>,
     pub held: Vec<Interval>,
-    widths: Vec<f64>,
+    pub(super) widths: Vec<f64>,
     /// For each state, its step if that is a constant, but for a flow's distance from it.
     pub constant_steps: Vec<Option<Exact>>,
-}
-
-/// Where a batch of boxes goes in one period. Each list has an entry for each state; periodic ones are not wrapped.
-pub struct Images<'f> {
-    feedback: &'f Feedback,
-    relaxed: Relaxed<'f>,
-    flow: Option<Batch<'f>>,
-    pub next: Vec<Lanes>,
-    /// Before [`Feedback::limits`] apply.
-    pub step: Vec<Lanes>,
-    /// What a true flow adds to the polynomial step.
-    pub slack: Vec<Lanes>,
-    /// The values at all times of the period. Empty in discrete time.
-    pub flowpipe: Vec<Lanes>,
-    /// The same, less the value at the start.
-    pub sweep: Vec<Lanes>,
-    pub controls: Vec<Lanes>,
-    /// For each state, about how much of the images' slack is due to its side.
-    pub branching_scores: Vec<[f64; LANES]>,
 }
 
 impl Feedback {
@@ -86,75 +65,5 @@ impl Feedback {
     /// A rough measure of the work for one box, in additions.
     pub fn cost(&self) -> usize {
         self.relaxation.cost() + self.flow.as_ref().map_or(0, Tape::cost)
-    }
-
-    pub fn images(&self) -> Images<'_> {
-        let lanes = |count: usize| vec![Lanes::splat(Interval::ZERO); count];
-        Images {
-            feedback: self,
-            relaxed: self.relaxation.batch(),
-            flow: self.flow.as_ref().map(Tape::batch),
-            next: lanes(self.states),
-            step: lanes(self.states),
-            slack: lanes(self.states),
-            flowpipe: lanes(if self.flow.is_some() { self.states } else { 0 }),
-            sweep: lanes(if self.flow.is_some() { self.states } else { 0 }),
-            controls: lanes(self.inputs),
-            branching_scores: vec![[0.0; LANES]; self.states],
-        }
-    }
-}
-
-impl Images<'_> {
-    /// `value` gives a state's or a disturbance's interval in a lane.
-    pub fn bound(&mut self, value: impl Fn(usize, Var) -> Interval) {
-        let Feedback { states, inputs, held, widths, has_kinks, .. } = self.feedback;
-        self.relaxed.run(&value);
-        for (input, control) in self.controls.iter_mut().enumerate() {
-            *control = if self.flow.is_some() {
-                self.relaxed.affine(states + input).range
-            } else {
-                *self.relaxed.range(states + input)
-            };
-        }
-        if let Some(flow) = &mut self.flow {
-            for lane in 0..LANES {
-                flow.load(lane, |var| {
-                    if let Var::Input(input) = var { self.controls[input].get(lane) } else { value(lane, var) }
-                });
-            }
-            flow.run();
-        }
-        self.branching_scores.fill([0.0; LANES]);
-        for (state, held) in held.iter().enumerate() {
-            let form = self.relaxed.affine(state);
-            let mut next = form.range;
-            for (axis, branching_scores) in self.branching_scores.iter_mut().enumerate() {
-                branching_scores
-                    .iter_mut()
-                    .enumerate()
-                    .for_each(|(lane, own)| *own += form.branching_score(lane, axis, 0.0) / widths[state]);
-            }
-            self.step[state] = *self.relaxed.range(states + inputs + state);
-            if let Some(flow) = &self.flow {
-                (self.slack[state], self.sweep[state]) = (*flow.output(state), *flow.output(states + state));
-                self.step[state].add_scaled(Interval::ONE, &self.slack[state]);
-                next.add_scaled(Interval::ONE, &self.slack[state]);
-                (0..LANES).for_each(|lane| {
-                    self.flowpipe[state].set(lane, value(lane, Var::State(state)) + self.sweep[state].get(lane))
-                });
-                for lane in (0..LANES).filter(|_| *has_kinks) {
-                    let (rough, step) = (flow.output(2 * states + state).get(lane), self.step[state].get(lane));
-                    self.step[state].set(lane, rough.meet(step));
-                    next.set(lane, (value(lane, Var::State(state)) + rough).meet(next.get(lane)));
-                }
-            }
-            self.next[state] = next;
-            for values in
-                self.flowpipe.get_mut(state).into_iter().chain([&mut self.next[state]]).filter(|_| *held != UNLIMITED)
-            {
-                (0..LANES).for_each(|lane| values.set(lane, self.feedback.hold(state, values.get(lane))));
-            }
-        }
     }
 }

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::law::{Law, Obstruction, side_on};
 use super::mesh::{Mesh, Side};
 use crate::kernel::arithmetic::{Interval, LANES, Lanes};
-use crate::kernel::{Feedback, Grid, Splits, System, Var};
+use crate::kernel::{AffinePost, Feedback, Grid, Post, Splits, System, Var};
 use crate::passes::cells::{CellSet, Layout};
 use crate::passes::closed_loop;
 
@@ -55,10 +55,10 @@ impl Law for Policy<'_> {
         let limits: Vec<_> = axes.iter().zip(limits).map(|(axis, limits)| axis.cells_of(limits)).collect();
         let shifts: Vec<_> = axes.iter().zip(constant_steps).map(|(axis, by)| axis.whole_cells(by.as_ref()?)).collect();
         let disturbances: Vec<_> = self.system.disturbances.iter().map(|disturbance| disturbance.range()).collect();
-        let mut images = self.feedback.images();
+        let mut post = AffinePost::new(self.feedback);
         move |pieces, sides, obstructions| {
             let places = mesh.places(pieces);
-            images.bound(|lane, var| match var {
+            let images = post.post(|lane, var| match var {
                 Var::State(axis) => axes[axis].cell(places[axis][lane]),
                 Var::Disturbance(disturbance) => disturbances[disturbance],
                 _ => Interval::UNDEFINED,

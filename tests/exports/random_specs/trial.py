@@ -63,6 +63,7 @@ def build_and_check(spec, folder, outcome):
     outcome.verdict = summary["verdict"]
     expect((built.returncode == 0) == (outcome.verdict == "proven"), "the exit status is the verdict", built)
     expect(built.returncode == 2 or not spec.start_is_empty, "an empty start is an error", built)
+    expect(spec.start_is_empty or "no state in the ranges" not in built.stderr, "only an empty start is so", built)
     expect(built.returncode == 0 or not spec.is_easy, "an easy spec is proven", built)
     if built.returncode == 2:
         outcome.evidence = built.stderr

@@ -11,12 +11,10 @@ use crate::kernel::{Graph, System, Tape, Var, motions};
 /// For each state, then for each state's sweep in a true flow: its change, and where it ends up.
 pub struct Motions {
     forms: Vec<Vec<Tape>>,
-    /// If it is thorough: for each motion, its change and its landing in mean-value form. The landing is a third form too.
-    pub mean_value: Option<Tape>,
 }
 
 impl Motions {
-    pub fn new(system: &System, is_thorough: bool) -> Self {
+    pub fn new(system: &System) -> Self {
         let (graph, states) = (&mut Graph::default(), system.states.len());
         let (present, mut changes) =
             (graph.states(states), graph.call(&system.unclamped().0.plus_states(-1), |_, _| None));
@@ -29,19 +27,23 @@ impl Motions {
         }
         let tapes =
             |(&change, &present)| [change, graph.add(present, change)].map(|root| Tape::new(graph, &[root])).into();
-        let mut forms: Vec<Vec<_>> = changes.iter().zip(present.iter().cycle()).map(tapes).collect();
-        let mean_value = is_thorough.then(|| {
-            let inputs: Vec<_> = (0..system.inputs.len()).map(|input| graph.var(Var::Input(input))).collect();
-            let motions = motions(graph, system, &inputs);
-            for (index, (forms, motion)) in forms.iter_mut().zip(&motions).enumerate() {
-                let centre = graph.var(Var::Centre(index % states));
-                let next = graph.add(centre, motion.landing);
-                forms.push(Tape::new(graph, &[next]));
-                forms[0] = Tape::new(graph, &[motion.step]);
-            }
-            Tape::new(graph, &motions.iter().flat_map(|motion| [motion.step, motion.landing]).collect::<Vec<_>>())
-        });
-        Self { forms, mean_value }
+        Self { forms: changes.iter().zip(present.iter().cycle()).map(tapes).collect() }
+    }
+
+    /// With the mean-value form as a third one. The tape has each motion's change and landing in that form.
+    pub fn thorough(system: &System) -> (Self, Tape) {
+        let mut thorough = Self::new(system);
+        let graph = &mut Graph::default();
+        let inputs: Vec<_> = (0..system.inputs.len()).map(|input| graph.var(Var::Input(input))).collect();
+        let motions = motions(graph, system, &inputs);
+        for (index, (forms, motion)) in thorough.forms.iter_mut().zip(&motions).enumerate() {
+            let centre = graph.var(Var::Centre(index % system.states.len()));
+            let next = graph.add(centre, motion.landing);
+            forms.push(Tape::new(graph, &[next]));
+            forms[0] = Tape::new(graph, &[motion.step]);
+        }
+        let roots: Vec<_> = motions.iter().flat_map(|motion| [motion.step, motion.landing]).collect();
+        (thorough, Tape::new(graph, &roots))
     }
 }
 

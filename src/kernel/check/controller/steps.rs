@@ -9,7 +9,9 @@ use super::regions::Obstacles;
 use crate::kernel::arithmetic::{Interval, LANES, Lanes, Precision};
 use crate::kernel::check::budgets::{CELLS_PER_TASK, HALVINGS_PER_PIECE, MAX_HALVINGS, SPARE_HALVINGS};
 use crate::kernel::cover::{Order, Outcome, cover};
-use crate::kernel::{Coordinates, Feedback, Floats, Images, Piece, Sides, System, Tape, Var};
+use crate::kernel::{
+    AffinePost, Coordinates, Feedback, Floats, Images, MeanValuePost, Piece, Post, Sides, System, Tape, Var,
+};
 use crate::parallel::in_tasks;
 
 pub enum Fault {
@@ -38,7 +40,7 @@ pub struct Steps<'s> {
     feedback: Feedback,
     /// The plain forms, and those that are tried once these have failed.
     motions: Motions,
-    thorough_motions: OnceLock<Motions>,
+    thorough_motions: OnceLock<(Motions, Tape)>,
     /// For each state, the fine indices between which its next value is held.
     limits: Vec<[i64; 2]>,
     disturbances: Vec<Interval>,
@@ -46,8 +48,8 @@ pub struct Steps<'s> {
     unsaturated: Vec<Interval>,
 }
 
-struct Worker<'w> {
-    images: Images<'w>,
+struct Worker<P> {
+    post: P,
     laws: Vec<Law>,
     memo: Memo,
 }
@@ -56,6 +58,12 @@ struct Worker<'w> {
 fn without_grazed([lo, hi]: [i64; 2], firm: [i64; 2]) -> [i64; 2] {
     let lo = firm[0].clamp(lo, hi.max(lo));
     [lo, firm[1].min(hi).max(lo)]
+}
+
+impl<P: Post> Worker<P> {
+    fn new(post: P) -> Self {
+        Self { post, laws: (0..LANES).map(|_| Law::default()).collect(), memo: Memo::default() }
+    }
 }
 
 impl<'s> Steps<'s> {
@@ -77,7 +85,7 @@ impl<'s> Steps<'s> {
             obstacles,
             networks,
             feedback,
-            motions: Motions::new(system, false),
+            motions: Motions::new(system),
             thorough_motions: OnceLock::new(),
             limits,
             disturbances,
@@ -127,43 +135,15 @@ impl<'s> Steps<'s> {
         .map_or(Ok(()), Err)
     }
 
-    /// Narrows `images` by the intervals of [`Motions::mean_value`], which are tighter where a disturbance or a kink
-    /// makes the slack, since no halving lessens that.
-    fn tighten(&self, images: &mut Images<'_>, mean_value: &Tape, boxes: &[Sides]) {
-        let mut batch = mean_value.batch();
-        for (lane, sides) in boxes.iter().enumerate() {
-            batch.load(lane, |var| match var {
-                Var::State(axis) => sides[axis],
-                Var::Centre(axis) => Interval::point(sides[axis].mid()),
-                Var::Local(axis) => Interval::symmetric(sides[axis].radius()),
-                Var::Input(input) => images.controls[input].get(lane),
-                Var::Disturbance(disturbance) => self.disturbances[disturbance],
-                _ => Interval::UNDEFINED,
-            });
-        }
-        batch.run();
-        let narrow = |lanes: &mut Lanes, lane: usize, by: Interval| {
-            lanes.set(lane, Interval::pick(lanes.get(lane).is_defined(), lanes.get(lane).meet(by), by));
-        };
-        let motions =
-            images.next.iter_mut().zip(&mut images.step).chain(images.flowpipe.iter_mut().zip(&mut images.sweep));
-        for (motion, (reached, change)) in motions.enumerate() {
-            for (lane, sides) in boxes.iter().enumerate() {
-                let state = motion % sides.len();
-                let landing = Interval::point(sides[state].mid()) + batch.output(2 * motion + 1).get(lane);
-                narrow(change, lane, batch.output(2 * motion).get(lane));
-                narrow(reached, lane, self.feedback.hold(state, landing));
-            }
-        }
-    }
-
-    /// The outcome for each of up to [`LANES`] parts.
-    fn check(
+    /// The images of up to [`LANES`] parts, and the outcome for each.
+    fn check<'w>(
         &self,
         parts: &[Part],
         forms: &Motions,
-        Worker { images, laws, memo }: &mut Worker<'_>,
-    ) -> Vec<Result<(), Fault>> {
+        post: &'w mut impl Post,
+        laws: &mut [Law],
+        memo: &mut Memo,
+    ) -> (&'w Images, Vec<Result<(), Fault>>) {
         let axes = self.system.states.len();
         let (spans, sides): (Vec<Block>, Vec<Sides>) = parts
             .iter()
@@ -180,13 +160,12 @@ impl<'s> Steps<'s> {
             networks.enclose((part.cell, &part.at), sides, law);
         }
         let last = parts.len() - 1;
-        images.bound(|lane, var| match var {
+        let images = post.post(|lane, var| match var {
             Var::State(axis) => sides[lane.min(last)][axis],
             Var::Disturbance(disturbance) => self.disturbances[disturbance],
             Var::Law(index) => laws[lane.min(last)].values[index],
             _ => Interval::UNDEFINED,
         });
-        forms.mean_value.iter().for_each(|tape| self.tighten(images, tape, &sides));
         // The next states, then the sweeps.
         let motions = images.next.iter().zip(&images.step).chain(images.flowpipe.iter().zip(&images.sweep));
         let covers = motions.enumerate().map(|(motion, (reached, change))| {
@@ -243,15 +222,15 @@ impl<'s> Steps<'s> {
             }
             Ok(())
         };
-        parts.iter().enumerate().map(outcome).collect()
+        (images, parts.iter().enumerate().map(outcome).collect())
     }
 
     /// Along the mesh first. Then by turns for the network's slack, and for the plant's.
-    fn axis_to_split(&self, part: &Part, worker: &Worker<'_>, lane: usize) -> Option<usize> {
-        let (depth, law) = (part.piece.depth(), &worker.laws[lane].branching_scores);
-        let of_plant: Floats =
-            worker.images.branching_scores.iter().map(|branching_scores| branching_scores[lane]).collect();
-        let branching_scores = if depth % 2 == 0 && law.iter().any(|&own| own > 0.0) { law } else { &of_plant };
+    fn axis_to_split(&self, part: &Part, law: &[f64], images: &Images, lane: usize) -> Option<usize> {
+        let depth = part.piece.depth();
+        let of_plant: Floats = images.branching_scores.iter().map(|scores| scores[lane]).collect();
+        let branching_scores =
+            if depth.is_multiple_of(2) && law.iter().any(|&own| own > 0.0) { law } else { &of_plant };
         self.map.splits.0.get(depth).copied().or_else(|| part.piece.axis_to_split(|_| MAX_HALVINGS, branching_scores))
     }
 
@@ -260,7 +239,7 @@ impl<'s> Steps<'s> {
         &self,
         cells: std::ops::Range<usize>,
         forms: &Motions,
-        worker: &mut Worker<'_>,
+        Worker { post, laws, memo }: &mut Worker<impl Post>,
     ) -> Result<usize, Failure> {
         let whole = Piece::whole(self.system.states.len());
         let mut open = Vec::new();
@@ -273,12 +252,14 @@ impl<'s> Steps<'s> {
         }
         let mut spare = SPARE_HALVINGS + HALVINGS_PER_PIECE * open.len();
         cover(open, Order::Newest(LANES), |parts, _| {
-            let verdicts = self.check(parts, forms, worker);
+            let (images, verdicts) = self.check(parts, forms, post, laws, memo);
             let outcome = |(lane, (part, verdict)): (usize, (&Part, Result<(), Fault>))| {
                 let Err(fault) = verdict else { return Ok(Outcome::Settled) };
                 spare -= usize::from(spare > 0 && part.piece.depth() >= self.map.splits.0.len());
                 let may_halve = spare > 0 && !matches!(fault, Fault::Input(_));
-                let Some(axis) = self.axis_to_split(part, worker, lane).filter(|_| may_halve) else {
+                let Some(axis) =
+                    self.axis_to_split(part, &laws[lane].branching_scores, images, lane).filter(|_| may_halve)
+                else {
                     let place = (0..part.at.len()).map(|axis| self.side(part, axis).1.mid()).collect();
                     return Err(Failure { place, rank: part.rank, fault });
                 };
@@ -292,19 +273,13 @@ impl<'s> Steps<'s> {
     pub fn check_all(&self) -> Result<usize, Failure> {
         let per_task = (CELLS_PER_TASK >> (self.map.splits.0.len() / 2)).max(1);
         let firsts: Vec<_> = (0..self.map.cells()).step_by(per_task).collect();
-        let worker = || Worker {
-            images: self.feedback.images(),
-            laws: (0..LANES).map(|_| Law::default()).collect(),
-            memo: Memo::default(),
-        };
-        let check = |worker: &mut Worker<'_>, first: &[usize]| {
+        let worker = || Worker::new(AffinePost::new(&self.feedback));
+        let check = |worker: &mut Worker<_>, first: &[usize]| {
             let cells = first[0]..(first[0] + per_task).min(self.map.cells());
             self.check_cells(cells.clone(), &self.motions, worker).or_else(|_| {
-                let forms = self.thorough_motions.get_or_init(|| Motions::new(self.system, true));
-                let plain = std::mem::take(&mut worker.memo);
-                let outcome = self.check_cells(cells, forms, worker);
-                worker.memo = plain;
-                outcome
+                let (forms, tape) = self.thorough_motions.get_or_init(|| Motions::thorough(self.system));
+                let post = MeanValuePost { affine: AffinePost::new(&self.feedback), motions: tape.batch() };
+                self.check_cells(cells, forms, &mut Worker::new(post))
             })
         };
         firsts.chunks(64).try_fold(0, |total, firsts| {
