@@ -68,6 +68,7 @@ pub use kernel::arithmetic::VectorPath;
 pub use kernel::program::Controller;
 pub use output::{Build, Change, ClaimReport, Explanation, PassReport, Written};
 pub use passes::Pass;
+pub use search::Stop;
 pub use snapshot::snapshot;
 pub use span::Span;
 pub use verify::Rejection;
