@@ -83,9 +83,10 @@ impl<'b> Simulation<'b> {
     fn law(&self, state: &[f64]) -> (Vec<f64>, Status) {
         self.controller.and_then(|controller| controller.evaluate(state)).unwrap_or_else(|| {
             let law = |region: &Program| {
-                let results = region.run(state);
-                let controls = region.outputs[2].values.iter().map(|&control| results[control]).collect();
-                (controls, Status::ALL[results[region.outputs[1].values[0]] as usize])
+                region.run(state, |results| {
+                    let controls = region.outputs[2].values.iter().map(|&control| results.float(control)).collect();
+                    (controls, Status::ALL[results.whole(region.outputs[1].values[0])])
+                })
             };
             self.regions.iter().map(law).find(|law| law.1 == Status::Reaching).unwrap_or_else(|| law(&self.regions[0]))
         })

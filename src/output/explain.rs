@@ -121,13 +121,13 @@ impl Build {
         for own in &self.claims.attractors {
             let program = own.export.program(&self.spec.plant.system);
             let level = rounded(own.result.attraction.level);
-            let results = program.run(state);
-            let [value, status] = [0, 1].map(|output| results[program.outputs[output].values[0]]);
-            is_claimed |= status > 0.0;
+            let [value, status] = [0, 1].map(|output| program.outputs[output].values[0]);
+            let (value, is_inside) = program.run(state, |results| (results.float(value), results.whole(status) > 0));
+            is_claimed |= is_inside;
             explanation.say(
                 &own.name,
                 match rounded(value) {
-                    value if status > 0.0 => {
+                    value if is_inside => {
                         format!("in the region of attraction: v is {value}, and the level is {level}")
                     }
                     value if value > level => {

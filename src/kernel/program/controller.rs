@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::run::Results;
 use super::{Cuts, DenseLayer, Domain, Op, Output, Program, Tables, Value};
 use crate::kernel::arithmetic::{Binary, Interval, Precision};
 use crate::kernel::lyapunov::ExportedRegion;
@@ -192,22 +193,24 @@ impl Controller {
     ///
     /// The state is first rounded to the controller's precision. `None` if it has the wrong length.
     pub fn evaluate(&self, state: &[f64]) -> Option<(Vec<f64>, Status)> {
-        let results = (state.len() == self.states.len()).then(|| self.program.run(state))?;
         let [controls, status] = [0, 1].map(|output| &self.program.outputs[output].values);
-        Some((controls.iter().map(|&control| results[control]).collect(), Status::ALL[results[status[0]] as usize]))
+        let read = |results: &Results| {
+            (controls.iter().map(|&control| results.float(control)).collect(), Status::ALL[results.whole(status[0])])
+        };
+        (state.len() == self.states.len()).then(|| self.program.run(state, read))
     }
 
     /// Whether a region's law acts at a state.
     pub(crate) fn hands_over(&self, state: &[f64]) -> bool {
-        let results = self.program.run(state);
-        self.handovers.iter().any(|&handover| results[handover] > 0.0)
+        self.program.run(state, |results| self.handovers.iter().any(|&handover| results.whole(handover) > 0))
     }
 
     /// The number of a state's cell.
     pub(crate) fn locate(&self, state: &[f64]) -> Option<usize> {
-        let results = self.program.run(state);
-        let mut axes = self.domain.0.iter().zip(&self.states);
-        axes.all(|(extent, &state)| extent.ends.contains(Interval::point(results[state])))
-            .then_some(results[self.cell] as usize)
+        self.program.run(state, |results| {
+            let mut axes = self.domain.0.iter().zip(&self.states);
+            axes.all(|(extent, &state)| extent.ends.contains(Interval::point(results.float(state))))
+                .then_some(results.whole(self.cell))
+        })
     }
 }

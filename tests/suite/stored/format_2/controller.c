@@ -42,13 +42,19 @@ static inline uint32_t unpack(const uint32_t *words, uint32_t index, uint32_t bi
 
 static inline uint32_t search_float(const float *entries, uint32_t left, real x) {
     uint32_t found = 0;
-    for (; left > 1u; left -= left / 2u) found += (uint32_t)(x >= (real)entries[found + left / 2u]) * (left / 2u);
+    for (; left > 1u; left -= left / 2u) {
+        const uint32_t middle = found + left / 2u;
+        found = x >= (real)entries[middle] ? middle : found;
+    }
     return found;
 }
 
 static inline uint32_t search_double(const double *entries, uint32_t left, real x) {
     uint32_t found = 0;
-    for (; left > 1u; left -= left / 2u) found += (uint32_t)(x >= (real)entries[found + left / 2u]) * (left / 2u);
+    for (; left > 1u; left -= left / 2u) {
+        const uint32_t middle = found + left / 2u;
+        found = x >= (real)entries[middle] ? middle : found;
+    }
     return found;
 }
 
