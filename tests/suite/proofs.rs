@@ -29,8 +29,14 @@ fn status(build: &Build, state: &[f64]) -> Status {
 
 #[test]
 fn verify_confirms_what_builds_prove() {
-    let flows = ["quadratic_drag", "dry_friction", "drag_with_policy", "checker_too_loose"];
-    for name in flows.into_iter().chain(["all_goal", "factor_near_one", "kink_on_face", "kink_and_sensor"]) {
+    let flows = ["quadratic_drag", "dry_friction", "drag_with_policy", "checker_too_loose", "jump_near_seam"];
+    for name in flows.into_iter().chain([
+        "all_goal",
+        "factor_near_one",
+        "kink_on_face",
+        "kink_and_sensor",
+        "face_far_from_zero",
+    ]) {
         agreed(&text(name), Verdict::Proven);
     }
     agreed(&text("sensor_in_sine"), Verdict::Unproven);

@@ -18,6 +18,8 @@ pub const CELLS_PER_TASK: usize = 2048;
 /// A task gives up after this many halvings below the pieces, and this many more for each of its pieces.
 pub const SPARE_HALVINGS: usize = 400_000;
 pub const HALVINGS_PER_PIECE: usize = 256;
+/// An image this near to a face, as a share of the state's size, may pass it by rounding alone.
+pub const NOISE: f64 = 1e-13;
 /// Of one side of a cell.
 pub const MAX_HALVINGS: u32 = 24;
 

@@ -60,10 +60,11 @@ impl Covers {
             | (self.position.hi[lane] - self.cells.hi[lane] < NEAR_FACE)
     }
 
-    /// A lane's first and last cell if exact arithmetic dropped all that it might.
+    /// A lane's first and last cell if exact arithmetic dropped all that it might, and `noise` more, in cells.
     #[inline(always)]
-    pub fn firm(&self, lane: usize) -> [i64; 2] {
-        [self.position.lo[lane] + NEAR_FACE, self.position.hi[lane] - NEAR_FACE].map(|end| end.floor() as i64)
+    pub fn firm(&self, lane: usize, noise: f64) -> [i64; 2] {
+        let margin = NEAR_FACE + noise;
+        [self.position.lo[lane] + margin, self.position.hi[lane] - margin].map(|end| end.floor() as i64)
     }
 
     /// A lane's first and last cell, unless they are unknown or too far for floats to count.

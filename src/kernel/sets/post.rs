@@ -1,10 +1,12 @@
 //! The images of sets under one period of a closed loop, behind one interface.
 
-use crate::kernel::arithmetic::{Interval, LANES, Lanes};
+use crate::kernel::arithmetic::{Interval, LANES, Lanes, each};
 use crate::kernel::relax::Relaxed;
 use crate::kernel::{Batch, Feedback, Tape, Var};
 
 const UNLIMITED: Interval = Interval { lo: f64::MIN, hi: f64::MAX };
+/// The shares of a state's range by which a box is widened, if a flow has no enclosure on it.
+const WIDENINGS: [f64; 4] = [0.001, 0.004, 0.016, 0.064];
 
 /// Where a batch of sets goes in one period. Each list has an entry for each state; periodic ones are not wrapped.
 pub struct Images {
@@ -20,6 +22,15 @@ pub struct Images {
     pub controls: Vec<Lanes>,
     /// For each state, about how much of the images' slack is due to its side.
     pub branching_scores: Vec<[f64; LANES]>,
+    /// The lanes whose own box has no enclosure, so that they got that of a wider one.
+    pub is_widened: [bool; LANES],
+}
+
+impl Images {
+    /// A flow's bound on one state may rest on those of the others, so it counts only if all are defined.
+    fn are_defined(&self) -> [bool; LANES] {
+        each(|lane| self.next.iter().chain(&self.flowpipe).all(|lanes| lanes.get(lane).is_defined()))
+    }
 }
 
 /// A way to enclose a step, with the memory of one thread.
@@ -49,6 +60,7 @@ impl<'f> AffinePost<'f> {
             sweep: lanes(flowing),
             controls: lanes(*inputs),
             branching_scores: vec![[0.0; LANES]; *states],
+            is_widened: [false; LANES],
         };
         Self { feedback, relaxed: relaxation.batch(), flow: flow.as_ref().map(Tape::batch), images }
     }
@@ -111,33 +123,62 @@ pub struct MeanValuePost<'f> {
     pub motions: Batch<'f>,
 }
 
-impl Post for MeanValuePost<'_> {
-    fn post(&mut self, value: impl Fn(usize, Var) -> Interval) -> &Images {
-        self.affine.post(&value);
+impl MeanValuePost<'_> {
+    /// Narrows the images by the form on each box, with the sides of state `widened` longer by `by` at each end.
+    fn narrow(&mut self, value: &impl Fn(usize, Var) -> Interval, widened: usize, by: f64) {
         let AffinePost { feedback, images, .. } = &mut self.affine;
-        let centre = |lane: usize, axis: usize| Interval::point(value(lane, Var::State(axis)).mid());
+        let side = |lane: usize, axis: usize| {
+            let own = value(lane, Var::State(axis));
+            if axis == widened && by > 0.0 { own + Interval::symmetric(by) } else { own }
+        };
+        let centre = |lane: usize, axis: usize| Interval::point(side(lane, axis).mid());
         for lane in 0..LANES {
             self.motions.load(lane, |var| match var {
+                Var::State(axis) => side(lane, axis),
                 Var::Centre(axis) => centre(lane, axis),
-                Var::Local(axis) => Interval::symmetric(value(lane, Var::State(axis)).radius()),
+                Var::Local(axis) => Interval::symmetric(side(lane, axis).radius()),
                 Var::Input(input) => images.controls[input].get(lane),
                 _ => value(lane, var),
             });
         }
         self.motions.run();
-        let narrow = |lanes: &mut Lanes, lane: usize, by: Interval| {
-            lanes.set(lane, Interval::pick(lanes.get(lane).is_defined(), lanes.get(lane).meet(by), by));
-        };
-        let motions =
-            images.next.iter_mut().zip(&mut images.step).chain(images.flowpipe.iter_mut().zip(&mut images.sweep));
-        for (motion, (reached, change)) in motions.enumerate() {
-            let state = motion % feedback.states;
-            for lane in 0..LANES {
-                let landing = centre(lane, state) + self.motions.output(2 * motion + 1).get(lane);
-                narrow(change, lane, self.motions.output(2 * motion).get(lane));
-                narrow(reached, lane, feedback.hold(state, landing));
+        let count = 2 * (images.next.len() + images.flowpipe.len());
+        for (lane, had_value) in images.are_defined().into_iter().enumerate() {
+            let output = |index: usize| self.motions.output(index).get(lane);
+            if !(0..count).all(|index| output(index).is_defined()) {
+                continue;
+            }
+            images.is_widened[lane] |= by > 0.0 && !had_value;
+            let narrow = |lanes: &mut Lanes, by: Interval| {
+                lanes.set(lane, if had_value { by.meet(lanes.get(lane)) } else { by });
+            };
+            let motions =
+                images.next.iter_mut().zip(&mut images.step).chain(images.flowpipe.iter_mut().zip(&mut images.sweep));
+            for (motion, (reached, change)) in motions.enumerate() {
+                let state = motion % feedback.states;
+                let step = output(2 * motion);
+                let landing =
+                    (centre(lane, state) + output(2 * motion + 1)).meet(value(lane, Var::State(state)) + step);
+                narrow(change, step);
+                narrow(reached, feedback.hold(state, landing));
             }
         }
-        images
+    }
+}
+
+impl Post for MeanValuePost<'_> {
+    fn post(&mut self, value: impl Fn(usize, Var) -> Interval) -> &Images {
+        self.affine.post(&value);
+        self.affine.images.is_widened = [false; LANES];
+        self.narrow(&value, 0, 0.0);
+        // Picard's test can fail on a box that just misses a jump of the rates, and pass on one that holds the jump.
+        let Feedback { has_kinks, widths, .. } = self.affine.feedback;
+        for share in WIDENINGS.into_iter().filter(|_| *has_kinks) {
+            if self.affine.images.are_defined() == [true; LANES] {
+                break;
+            }
+            (0..widths.len()).for_each(|axis| self.narrow(&value, axis, share * widths[axis]));
+        }
+        &self.affine.images
     }
 }

@@ -7,7 +7,7 @@ use super::networks::{Law, Networks};
 use super::ranks::{Block, Map, Part, Rank, SAFE, UNCERTIFIED};
 use super::regions::Obstacles;
 use crate::kernel::arithmetic::{Interval, LANES, Lanes, Precision};
-use crate::kernel::check::budgets::{CELLS_PER_TASK, HALVINGS_PER_PIECE, MAX_HALVINGS, SPARE_HALVINGS};
+use crate::kernel::check::budgets::{CELLS_PER_TASK, HALVINGS_PER_PIECE, MAX_HALVINGS, NOISE, SPARE_HALVINGS};
 use crate::kernel::cover::{Order, Outcome, cover};
 use crate::kernel::{
     AffinePost, Coordinates, Feedback, Floats, Images, MeanValuePost, Piece, Post, Sides, System, Tape, Var,
@@ -201,13 +201,16 @@ impl<'s> Steps<'s> {
                 let image = covers.iter().zip(&spans[lane]).map(side).collect::<Result<Block, _>>()?;
                 let judge = |image: &Block| self.judge(part.rank, &mut image.clone(), first == 0);
                 let Err(fault) = judge(&image) else { continue };
+                if images.is_widened[lane] {
+                    return Err(fault);
+                }
                 // Exact arithmetic is slow, so it is used only on the axes where it can decide the matter.
                 let mut hoped: Block = (0..axes)
                     .map(|axis| {
-                        without_grazed(
-                            image[axis],
-                            covers[axis].0.firm(lane).map(|offset| spans[lane][axis][0] + offset),
-                        )
+                        let own = spans[lane][axis][0];
+                        let width = 2.0 * self.map.fine.axes[axis].radius(own as usize).lo;
+                        let noise = (NOISE * sides[lane][axis].magnitude() / width).min(0.25);
+                        without_grazed(image[axis], covers[axis].0.firm(lane, noise).map(|offset| own + offset))
                     })
                     .collect();
                 judge(&hoped).map_err(|_| fault)?;
